@@ -1,0 +1,77 @@
+/* One name for each vector instruction that the core uses. vector.pxd says what they do. */
+#ifndef MC_VECTOR_H
+#define MC_VECTOR_H
+
+#if defined(__aarch64__) || defined(_M_ARM64)
+#include <arm_neon.h>
+typedef float64x2_t v_doubles;
+typedef float32x4_t v_floats;
+enum { V_WIDTH = 2 };
+#define v_load vld1q_f64
+#define v_store vst1q_f64
+#define v_splat vdupq_n_f64
+#define v_add vaddq_f64
+#define v_subtract vsubq_f64
+#define v_multiply vmulq_f64
+#define v_divide vdivq_f64
+#define v_root vsqrtq_f64
+#define v_least vminq_f64
+#define v_greatest vmaxq_f64
+#define v_if_less(a, b, x, y) vbslq_f64(vcltq_f64(a, b), x, y)
+#define v_any_less(a, b) (vmaxvq_u32(vreinterpretq_u32_u64(vcltq_f64(a, b))) != 0)
+#define v_any_at_most(a, b) (vmaxvq_u32(vreinterpretq_u32_u64(vcleq_f64(a, b))) != 0)
+#define v_minus_half_bits(c, a) vreinterpretq_f64_u64(vsubq_u64(vdupq_n_u64(c), vshrq_n_u64(vreinterpretq_u64_f64(a), 1)))
+#define f_load vld1q_f32
+#define f_splat vdupq_n_f32
+#define f_multiply_add(a, b, c) vfmaq_f32(c, a, b)
+#define f_any_at_most(a, b) (vmaxvq_u32(vcleq_f32(a, b)) != 0)
+#else
+#include <immintrin.h>
+#if defined(__AVX512F__)
+typedef __m512d v_doubles;
+typedef __m512 v_floats;
+enum { V_WIDTH = 8 };
+#define X86(name) _mm512_##name
+#define v_if_less(a, b, x, y) _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), y, x)
+#define v_any_less(a, b) (_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ) != 0)
+#define v_any_at_most(a, b) (_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ) != 0)
+#define v_minus_half_bits(c, a) _mm512_castsi512_pd(_mm512_sub_epi64(_mm512_set1_epi64(c), _mm512_srli_epi64(_mm512_castpd_si512(a), 1)))
+#define f_multiply_add _mm512_fmadd_ps
+#define f_any_at_most(a, b) (_mm512_cmp_ps_mask(a, b, _CMP_LE_OQ) != 0)
+#elif defined(__AVX2__)
+typedef __m256d v_doubles;
+typedef __m256 v_floats;
+enum { V_WIDTH = 4 };
+#define X86(name) _mm256_##name
+#define v_if_less(a, b, x, y) _mm256_blendv_pd(y, x, _mm256_cmp_pd(a, b, _CMP_LT_OQ))
+#define v_any_less(a, b) (_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ)) != 0)
+#define v_any_at_most(a, b) (_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ)) != 0)
+#define v_minus_half_bits(c, a) _mm256_castsi256_pd(_mm256_sub_epi64(_mm256_set1_epi64x(c), _mm256_srli_epi64(_mm256_castpd_si256(a), 1)))
+#define f_multiply_add _mm256_fmadd_ps
+#define f_any_at_most(a, b) (_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ)) != 0)
+#else
+typedef __m128d v_doubles;
+typedef __m128 v_floats;
+enum { V_WIDTH = 2 };
+#define X86(name) _mm_##name
+#define v_if_less(a, b, x, y) _mm_or_pd(_mm_and_pd(_mm_cmplt_pd(a, b), x), _mm_andnot_pd(_mm_cmplt_pd(a, b), y))
+#define v_any_less(a, b) (_mm_movemask_pd(_mm_cmplt_pd(a, b)) != 0)
+#define v_any_at_most(a, b) (_mm_movemask_pd(_mm_cmple_pd(a, b)) != 0)
+#define v_minus_half_bits(c, a) _mm_castsi128_pd(_mm_sub_epi64(_mm_set1_epi64x(c), _mm_srli_epi64(_mm_castpd_si128(a), 1)))
+#define f_multiply_add(a, b, c) _mm_add_ps(_mm_mul_ps(a, b), c)
+#define f_any_at_most(a, b) (_mm_movemask_ps(_mm_cmple_ps(a, b)) != 0)
+#endif
+#define v_load X86(loadu_pd)
+#define v_store X86(storeu_pd)
+#define v_splat X86(set1_pd)
+#define v_add X86(add_pd)
+#define v_subtract X86(sub_pd)
+#define v_multiply X86(mul_pd)
+#define v_divide X86(div_pd)
+#define v_root X86(sqrt_pd)
+#define v_least X86(min_pd)
+#define v_greatest X86(max_pd)
+#define f_load X86(loadu_ps)
+#define f_splat X86(set1_ps)
+#endif
+#endif

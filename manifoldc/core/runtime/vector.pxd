@@ -1,0 +1,40 @@
+"""The processor's widest vector, as a type with a few operations.
+
+Lanes never mix, and every operation on doubles is rounded as IEEE 754 says, so a result
+does not depend on WIDTH. Only the floats may fuse a product with a sum.
+"""
+
+from libc.stdint cimport int64_t
+
+
+cdef extern from "runtime/vector.h" nogil:
+    enum:
+        WIDTH "V_WIDTH"
+
+    ctypedef struct Vector "v_doubles":
+        pass
+
+    Vector load "v_load"(const double*)
+    void store "v_store"(double*, Vector)
+    Vector splat "v_splat"(double)
+    Vector add "v_add"(Vector, Vector)
+    Vector subtract "v_subtract"(Vector, Vector)
+    Vector multiply "v_multiply"(Vector, Vector)
+    Vector divide "v_divide"(Vector, Vector)
+    Vector root "v_root"(Vector)
+    Vector least "v_least"(Vector, Vector)
+    Vector greatest "v_greatest"(Vector, Vector)
+    Vector if_less "v_if_less"(Vector a, Vector b, Vector then, Vector otherwise)
+    bint any_less "v_any_less"(Vector, Vector)
+    bint any_at_most "v_any_at_most"(Vector, Vector)
+    # The double whose bits are `bits` less half of the bits of a, both read as integers.
+    Vector minus_half_bits "v_minus_half_bits"(int64_t bits, Vector a)
+
+    # 2 * WIDTH floats.
+    ctypedef struct Floats "v_floats":
+        pass
+
+    Floats load_floats "f_load"(const float*)
+    Floats splat_float "f_splat"(float)
+    Floats multiply_add_floats "f_multiply_add"(Floats, Floats, Floats)
+    bint any_float_at_most "f_any_at_most"(Floats, Floats)

@@ -1,0 +1,206 @@
+/* manifoldc: clustering and embedding of noisy data that lies on curved shapes.
+ *
+ *     mc_workspace *workspace = mc_workspace_new();
+ *     mc_status status = mc_ghcpc(workspace, x, n, d, NULL, labels);
+ *     if (status != MC_OK) puts(mc_error_detail(workspace));
+ *     mc_workspace_free(workspace);
+ *
+ * Matrices are row-major and contiguous: x holds n rows of d doubles. The caller allocates
+ * the outputs; after an error their contents are unspecified. Inputs are never written to.
+ * A NULL `options` means the defaults. A call on no rows succeeds and writes nothing.
+ * No function prints or aborts.
+ */
+#ifndef MANIFOLDC_H
+#define MANIFOLDC_H
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(MC_BUILDING) && defined(_WIN32)
+#define MC_API __declspec(dllexport)
+#elif defined(MC_BUILDING)
+#define MC_API __attribute__((visibility("default")))
+#else
+#define MC_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Statuses ---- */
+
+typedef enum mc_status {
+    MC_OK = 0,
+    MC_NO_MEMORY = 1,
+    MC_CANCELLED = 2,     /* the progress callback asked to stop */
+    MC_NULL_POINTER = 3,
+    MC_BAD_OPTION = 4,
+    MC_BAD_SHAPE = 5,
+    MC_TOO_LARGE = 6,     /* past MC_MAX_ROWS or MC_MAX_CELLS */
+    MC_NOT_FINITE = 7,
+    MC_BAD_VALUE = 8,     /* such as a negative weight or an index out of range */
+    MC_TOO_FEW_POINTS = 9 /* more clusters or neighbours asked for than the data has */
+} mc_status;
+
+/* The most rows in an input, and the most values in any one array. */
+#define MC_MAX_ROWS 1000000000
+#define MC_MAX_CELLS 1000000000000
+
+/* A fixed sentence for a status. Never NULL. */
+MC_API const char *mc_status_message(mc_status status);
+
+/* ---- Workspaces ---- */
+
+/* Owns the memory of a call. It only grows, so a repeated call allocates nothing.
+ * Use one for each calling thread. */
+typedef struct mc_workspace mc_workspace;
+
+/* Called on the calling thread as a stage starts and ends, and up to 20 times a second in
+ * between, with the stage's name and the fraction of it that is done. Nonzero cancels. */
+typedef int (*mc_progress)(void *context, const char *stage, double fraction);
+
+/* NULL if there is no memory. */
+MC_API mc_workspace *mc_workspace_new(void);
+MC_API void mc_workspace_free(mc_workspace *workspace);
+
+/* The most threads that a call may use. 0, the default, means the CPUs that the process
+ * may run on, capped by OMP_NUM_THREADS. Results do not depend on it. */
+MC_API void mc_workspace_set_threads(mc_workspace *workspace, int n_threads);
+MC_API void mc_workspace_set_progress(mc_workspace *workspace, mc_progress progress, void *context);
+MC_API size_t mc_workspace_bytes(const mc_workspace *workspace);
+
+/* "baseline", "avx2" or "avx512": the best that the CPU has, capped by the environment
+ * variable MANIFOLDC_SIMD when the workspace was made. Results do not depend on it. */
+MC_API const char *mc_workspace_simd(const mc_workspace *workspace);
+
+/* The cause of the last call's error, with the row where there is one; "" after success. */
+MC_API const char *mc_error_detail(const mc_workspace *workspace);
+
+/* ---- Options ---- */
+
+typedef enum mc_metric {
+    MC_EUCLIDEAN = 0,
+    MC_SQEUCLIDEAN = 1,
+    MC_MANHATTAN = 2,
+    MC_COSINE = 3,
+    MC_PRECOMPUTED = 4 /* x is a symmetric n x n matrix of distances */
+} mc_metric;
+
+/* Start from mc_default_options(). Each function reads the fields that concern it.
+ * Later releases only add fields at the end, and give them their defaults for a caller
+ * that was compiled against a shorter struct. */
+typedef struct mc_options {
+    size_t size;                 /* sizeof(mc_options), as the caller was compiled */
+    int32_t metric;              /* an mc_metric; MC_EUCLIDEAN */
+    int32_t assign_noise;        /* 1; with 0, noise is labelled -1 */
+    const double *box;           /* d periodic lengths, INFINITY for an open axis; NULL */
+    const double *weights;       /* n weights, none negative; NULL for all 1 */
+    const double *potential;     /* tree and gamma stages: n potentials; NULL computes them */
+    const int32_t *groups;       /* minimum linkage: n ids in [0, n) that start merged; NULL */
+    size_t n_clusters;           /* 0 finds the count */
+    size_t n_neighbors;          /* GHCPC: 12 */
+    double min_cluster_size;     /* GHCPC: the least weight of a cluster; 0 */
+    double scale;                /* delta is the mean nearest distance over this; 10 */
+    double delta;                /* the distance below which the pull is flat; 0 uses scale */
+    double tolerance;            /* relative error of a potential; negative, the default, is
+                                    exact up to 50,000 points and 1e-6 beyond */
+    double bandwidth;            /* CSPV: the longest edge kept; negative, the default, finds it */
+    double layer_fraction;       /* HCPC: 0.25 */
+    double min_cluster_fraction; /* HCPC and minimum linkage: 0.02 */
+} mc_options;
+
+/* Fill `size` bytes of options with the defaults, for languages that cannot call the next. */
+MC_API void mc_options_init(mc_options *options, size_t size);
+
+static inline mc_options mc_default_options(void) {
+    mc_options options;
+    mc_options_init(&options, sizeof options);
+    return options;
+}
+
+/* ---- Clustering ---- */
+
+/* Each writes n labels, numbered from 0 by falling size, and leaves a model in the workspace. */
+MC_API mc_status mc_hcpc(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                         const mc_options *options, int32_t *labels);
+MC_API mc_status mc_pha(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                        const mc_options *options, int32_t *labels);
+MC_API mc_status mc_cspv(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                         const mc_options *options, int32_t *labels);
+/* Centres are the points of outstanding |potential| x rho; the rest follow their parents. */
+MC_API mc_status mc_gamma_clusters(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                                   const mc_options *options, int32_t *labels);
+/* Merges options->groups, or single points, closest pair first. */
+MC_API mc_status mc_minimum_linkage(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                                    const mc_options *options, int32_t *labels);
+
+/* What a fit found. Arrays have one entry a row unless they say otherwise, and are NULL where
+ * the method has no such result. To keep a model, copy the struct and its arrays. */
+typedef struct mc_model {
+    size_t n_rows;
+    size_t n_points;             /* distinct rows of positive weight */
+    size_t n_clusters;
+    double delta;                /* 0 for methods that have none */
+    const int32_t *labels;
+    const int32_t *centers;      /* n_clusters: each cluster's row of lowest potential */
+    const double *potential;     /* low is dense */
+    const int32_t *parent;       /* in the edge-weighted tree; a root is its own parent */
+    const double *rho;           /* the distance to the parent */
+    const uint8_t *noise;
+    const double *outlier_score;
+    const double *reach;         /* a new row farther than this from its nearest row is noise */
+    const double *weights;
+    const int32_t *order;        /* the rows in order of their coordinates */
+    const int32_t *merges;       /* (n_rows - 1) x 2: a row from each side of each merge */
+    const double *heights;       /* n_rows - 1 */
+} mc_model;
+
+/* The model of the workspace's last fit, valid until its next. NULL if there is none. */
+MC_API const mc_model *mc_last_model(const mc_workspace *workspace);
+
+/* The labels that a fresh fit would give for another count. */
+MC_API mc_status mc_cut(mc_workspace *workspace, const mc_model *model, size_t n_clusters,
+                        int assign_noise, int32_t *labels);
+
+/* The hierarchy as SciPy's linkage matrix, (n_rows - 1) x 4. */
+MC_API mc_status mc_linkage(mc_workspace *workspace, const mc_model *model, double *linkage);
+
+/* A search index over a fit's rows. It owns its memory, and threads may share it. */
+typedef struct mc_predictor mc_predictor;
+
+/* x, d and options are those of the fit. With MC_PRECOMPUTED, x is not read. */
+MC_API mc_status mc_predictor_new(mc_workspace *workspace, const mc_model *model, const double *x,
+                                  size_t d, const mc_options *options, mc_predictor **predictor);
+MC_API void mc_predictor_free(mc_predictor *predictor);
+
+/* Gives each of n new rows the label of its nearest fitted row. With MC_PRECOMPUTED, a row
+ * holds its distances to the fitted rows. */
+MC_API mc_status mc_predict(mc_workspace *workspace, const mc_predictor *predictor,
+                            const double *x, size_t n, size_t d, int32_t *labels);
+
+/* ---- Stages ---- */
+
+/* n potentials: minus the sum of weight / max(distance, delta) over the other rows. */
+MC_API mc_status mc_potential(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                              const mc_options *options, double *potential);
+
+/* n x n pair potentials, zero on the diagonal. It refuses weights. */
+MC_API mc_status mc_potential_matrix(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                                     const mc_options *options, double *matrix);
+
+/* Each row's nearest row of lower potential, and the distance to it. */
+MC_API mc_status mc_edge_weighted_tree(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                                       const mc_options *options, int32_t *parent, double *rho);
+
+/* Flags the rows past the knee of the rising potential curve. Reads options->weights. */
+MC_API mc_status mc_knee_noise(mc_workspace *workspace, const double *potential, size_t n,
+                               const mc_options *options, uint8_t *noise);
+
+/* Flags the options->layer_fraction of rows with the lowest potentials, and with the highest. */
+MC_API mc_status mc_layers(mc_workspace *workspace, const double *potential, size_t n,
+                           const mc_options *options, uint8_t *low, uint8_t *high);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
