@@ -1,0 +1,127 @@
+"""The one distance kernel: LANES queries against a list of points, or against a box.
+
+Queries are stored axis by axis, one to a lane. A key is summed over the axes in order, so
+it has the same bits in every lane, on every processor, and from either end of the pair.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from manifoldc.core.runtime.vector cimport (
+    WIDTH, Vector, add, greatest, least, load, multiply, splat, store, subtract,
+)
+from manifoldc.core.space.kdtree cimport LANES
+from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two, scaled
+from manifoldc.core.space.points cimport Points, coordinates
+
+cdef enum:
+    # Room in a list of points: `measure` rounds a list up to a whole number of steps.
+    LIST_SIZE = 2 * LANES
+
+
+cdef inline void set_query(
+    double* queries, Py_ssize_t lane, const double* row, Py_ssize_t dims
+) noexcept nogil:
+    for axis in range(dims):
+        queries[axis * LANES + lane] = row[axis]
+
+
+cdef inline Vector axis_term(
+    const Space* space, Py_ssize_t axis, Vector near, Vector far
+) noexcept nogil:
+    """Return an axis's share of a key, from the offsets to a target's near and far sides."""
+    if space.period != NULL:
+        near = least(near, subtract(splat(space.period[axis]), far))
+    return multiply(near, near) if keys_are_squares(space) else near
+
+
+cdef inline void measure_plain(
+    const double* queries, const double** rows, Py_ssize_t dims, double* keys
+) noexcept nogil:
+    cdef Vector total[8]  # WIDTH / 2 points by all lanes
+    cdef Vector offset
+    cdef int parts = LANES // WIDTH
+    for at in range(8):
+        offset = subtract(load(queries + at % parts * WIDTH), splat(rows[at // parts][0]))
+        total[at] = multiply(offset, offset)
+    for axis in range(1, dims):
+        for at in range(8):
+            offset = subtract(
+                load(queries + axis * LANES + at % parts * WIDTH), splat(rows[at // parts][axis])
+            )
+            total[at] = add(total[at], multiply(offset, offset))
+    for at in range(8):
+        store(keys + at * WIDTH, total[at])
+
+
+cdef inline void measure_general(
+    const Space* space, const double* queries, const double** rows, double* keys
+) noexcept nogil:
+    cdef Vector total[8]
+    cdef Vector query, target, offset
+    cdef int parts = LANES // WIDTH
+    for at in range(8):
+        total[at] = splat(0)
+    for axis in range(space.dims):
+        for at in range(8):
+            query = load(queries + axis * LANES + at % parts * WIDTH)
+            target = splat(rows[at // parts][axis])
+            offset = greatest(subtract(query, target), subtract(target, query))
+            total[at] = add(total[at], axis_term(space, axis, offset, offset))
+    for at in range(8):
+        store(keys + at * WIDTH, total[at])
+
+
+cdef inline void look_up(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys,
+) noexcept nogil:
+    space = &points.space
+    scale = power_of_two(space.exponent)
+    for i in range(count):
+        target = <Py_ssize_t>points.x[listed[i]]
+        for lane in range(LANES):  # from the upper triangle, in case rounding broke symmetry
+            query = <Py_ssize_t>queries[lane]
+            entry = space.matrix[min(query, target) * space.matrix_size + max(query, target)]
+            keys[i * LANES + lane] = scaled(entry, scale) if query != target else 0
+
+
+cdef inline void measure(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys,
+) noexcept nogil:
+    """Write LANES keys for each listed point. `keys` has room for a multiple of four points."""
+    cdef const double* rows[4]
+    cdef Py_ssize_t start = 0
+    space = &points.space
+    if space.matrix != NULL:
+        look_up(points, queries, listed, count, keys)
+        return
+    cdef bint plain = space.period == NULL and keys_are_squares(space)
+    while start < count:
+        for i in range(WIDTH // 2):
+            rows[i] = coordinates(points, listed[min(start + i, count - 1)])
+        if plain:
+            measure_plain(queries, rows, space.dims, keys + start * LANES)
+        else:
+            measure_general(space, queries, rows, keys + start * LANES)
+        start += WIDTH // 2
+
+
+cdef inline void list_leaf(int32_t* listed, Py_ssize_t first) noexcept nogil:
+    for i in range(LANES):
+        listed[i] = <int32_t>(first + i)
+
+
+cdef inline Vector measure_box(
+    const Space* space, const double* queries, const double* box
+) noexcept nogil:
+    """Return keys from WIDTH queries to a box. Rounding cannot put them above its points'."""
+    cdef Vector total = splat(0), query, low, high, near, far = splat(INFINITY)
+    for axis in range(space.dims):
+        query, low, high = load(queries + axis * LANES), splat(box[2 * axis]), splat(box[2 * axis + 1])
+        near = greatest(greatest(subtract(low, query), subtract(query, high)), splat(0))
+        if space.period != NULL:
+            far = greatest(subtract(query, low), subtract(high, query))
+        total = add(total, axis_term(space, axis, near, far))
+    return total

@@ -1,0 +1,188 @@
+"""The one entrance: a caller's rows become distinct weighted points.
+
+Rows are sorted by their coordinates and identical ones are folded together, so nothing that
+follows can depend on the order of the rows, or tell a weight from repetition.
+"""
+
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, uint8_t
+
+from manifoldc.core.runtime.checks cimport check_not_negative, check_weights
+from manifoldc.core.runtime.sort cimport Item, sort_items, sort_key
+from manifoldc.core.runtime.types cimport (
+    MC_BAD_OPTION, MC_BAD_SHAPE, MC_BAD_VALUE, MC_COSINE, MC_PRECOMPUTED, mc_options,
+)
+from manifoldc.core.runtime.workspace cimport (
+    Workspace, doubles, fail, failed, flags, indices, interrupted, mark, release, take,
+)
+from manifoldc.core.space.coordinates cimport first_coordinates
+from manifoldc.core.space.locate cimport locate
+from manifoldc.core.space.metric cimport Space, exponent_for, power_of_two, scaled
+from manifoldc.core.space.points cimport Points, add_screen, arrange_points, reserve_points
+
+
+cdef struct Input:
+    const double* x
+    Py_ssize_t n, d
+    mc_options options
+
+
+cdef struct Rows:
+    Py_ssize_t count
+    Py_ssize_t n_weighted
+    int32_t* order  # by coordinates; the rows of weight zero come last
+    int32_t* point  # that a row is part of; for a row of weight zero, the nearest
+    double* key  # from a row of weight zero to that point
+
+
+cdef inline Space make_space(Workspace* ws, Py_ssize_t d, const mc_options* options) noexcept nogil:
+    cdef Space space = Space(options.metric, d, 0, NULL, NULL, NULL, 0)
+    if options.metric == MC_PRECOMPUTED:
+        space.dims, space.matrix_size = 1, d
+    if options.box != NULL:
+        if options.metric == MC_COSINE or options.metric == MC_PRECOMPUTED:
+            fail(ws, MC_BAD_OPTION, "box cannot be used with the cosine or precomputed metric", 0, 0)
+        box = doubles(ws, 2 * d)  # the periods as given, then rescaled
+        for axis in range(0 if failed(ws) else d):
+            box[axis] = options.box[axis]
+            if not box[axis] > 0:
+                fail(ws, MC_BAD_OPTION, "box must be positive, but is %g on axis %.0f", box[axis], axis)
+        if not failed(ws):
+            space.box, space.period = box, box + d
+    return space
+
+
+cdef inline void rescale_box(const Space* space) noexcept nogil:
+    for axis in range(space.dims if space.box != NULL else 0):
+        (<double*>space.period)[axis] = scaled(space.box[axis], power_of_two(space.exponent))
+
+
+cdef inline double* matrix_coordinates(
+    Workspace* ws, Space* space, const double* matrix, const double* weights, Py_ssize_t n
+) noexcept nogil:
+    """Check a matrix of distances. Give each row the number of the first that is the same."""
+    cdef Py_ssize_t vanishing = 0
+    if n != space.matrix_size:
+        fail(ws, MC_BAD_SHAPE, "a precomputed matrix must be square, but X has shape (%.0f, %.0f)",
+             n, space.matrix_size)
+    largest = check_not_negative(ws, "X", matrix, n, space.matrix_size)
+    x = doubles(ws, n)
+    space.matrix, space.exponent = matrix, exponent_for(largest)
+    rounding = 1e-6 * largest  # what float32 arithmetic may have left
+    for i in range(n):
+        if interrupted(ws, 0):
+            break
+        x[i] = i
+        if matrix[i * n + i] > rounding:
+            fail(ws, MC_BAD_VALUE, "a precomputed matrix must have a zero diagonal, but row %.0f "
+                 "has %g", i, matrix[i * n + i])
+        for j in range(i):
+            upper = matrix[j * n + i]
+            if fabs(matrix[i * n + j] - upper) > rounding:
+                fail(ws, MC_BAD_VALUE, "a precomputed matrix must be symmetric, but row %.0f, "
+                     "column %.0f is not", i, j)
+            vanishing += 0 < upper < 1e-200 * largest
+            if upper <= 1e-250 * largest and x[i] == i and (weights == NULL or weights[j] > 0):
+                x[i] = x[j]
+    if 4 * vanishing > n * (n - 1):
+        fail(ws, MC_BAD_VALUE, "X has a distance of %g, too large beside the rest: over 1e200 "
+             "times most of them", largest, 0)
+    return x
+
+
+cdef inline void sort_runs(
+    Workspace* ws, Item* items, Py_ssize_t count, const uint8_t* starts,
+    const double* column, Py_ssize_t stride,
+) noexcept nogil:
+    """Sort by one more column the runs of rows that have been the same so far."""
+    cdef Py_ssize_t first = 0
+    for stop in range(1, count + 1):
+        if starts[stop]:
+            if stop - first > 1:
+                for i in range(first, stop):
+                    items[i].key = sort_key(column[items[i].index * stride])
+                sort_items(ws, items + first, items + count + first, stop - first)
+            first = stop
+
+
+cdef inline uint8_t* sort_rows(
+    Workspace* ws, Rows* rows, const double* x, Py_ssize_t dims, const double* weights
+) noexcept nogil:
+    """Fill rows.order, and return flags for where in it each distinct row starts."""
+    cdef Py_ssize_t count = 0, last = rows.count, distinct = 1
+    starts = flags(ws, rows.count + 1)
+    since = mark(ws)
+    items = <Item*>take(ws, 2 * rows.count, sizeof(Item))
+    if failed(ws):
+        return NULL
+    for row in range(rows.count):
+        if weights == NULL or weights[row] > 0:
+            items[count].index = <int32_t>row
+            count += 1
+        else:
+            last -= 1
+            rows.order[last] = <int32_t>row
+    rows.n_weighted, starts[0], starts[count] = count, True, True
+    for axis in range(dims):
+        if distinct == count or interrupted(ws, 0):
+            break
+        sort_runs(ws, items, count, starts, x + axis, dims)
+        distinct = 1
+        for i in range(1, count):
+            starts[i] |= items[i].key != items[i - 1].key
+            distinct += starts[i]
+    if weights != NULL:  # so that a point's weight is summed in one order
+        sort_runs(ws, items, count, starts, weights, 1)
+    for i in range(count):
+        rows.order[i] = items[i].index
+    release(ws, since)
+    return starts
+
+
+cdef inline void fold_rows(
+    Workspace* ws, Points* points, Rows* rows, const double* x, const double* weights
+) noexcept nogil:
+    """Make one point of each run of identical rows. Its origin is the first of them."""
+    cdef Py_ssize_t count = 0
+    starts = sort_rows(ws, rows, x, points.space.dims, weights)
+    source, total = indices(ws, rows.count), doubles(ws, rows.count)
+    if failed(ws):
+        return
+    for i in range(rows.n_weighted):
+        row = rows.order[i]
+        weight = weights[row] if weights != NULL else 1
+        if starts[i]:
+            source[count], total[count] = row, weight
+            count += 1
+        else:
+            source[count - 1] = min(source[count - 1], row)
+            total[count - 1] += weight
+    arrange_points(ws, points, x, source, count)
+    count = -1
+    for i in range(0 if failed(ws) else rows.n_weighted):
+        count += starts[i]
+        rows.point[rows.order[i]] = points.by_rank[count]
+        points.weight[points.by_rank[count]] = total[count]
+
+
+cdef inline void enter(Workspace* ws, Points* points, Rows* rows, const Input* data) noexcept nogil:
+    """Check the rows, at least one, and make their points."""
+    cdef const double* converted
+    cdef const double* x = data.x
+    n, options, weights = data.n, &data.options, data.options.weights
+    check_weights(ws, weights, n)
+    points.space = make_space(ws, data.d, options)
+    rows[0] = Rows(n, n, indices(ws, n), indices(ws, n), doubles(ws, n * (weights != NULL)))
+    reserve_points(ws, points, n)
+    since = mark(ws)
+    if options.metric == MC_PRECOMPUTED:
+        converted = matrix_coordinates(ws, &points.space, x, weights, n)
+    else:
+        x = converted = first_coordinates(ws, &points.space, x, weights, n)
+        rescale_box(&points.space)
+    fold_rows(ws, points, rows, converted, weights)
+    if rows.n_weighted < n and not failed(ws):
+        locate(ws, points, x, rows.order + rows.n_weighted, n - rows.n_weighted, rows.key, rows.point)
+    release(ws, since)
+    if not failed(ws):
+        add_screen(ws, points)

@@ -1,0 +1,54 @@
+"""The nearest point to rows that are not among the points."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from manifoldc.core.runtime.sort cimport sort_by
+from manifoldc.core.runtime.workspace cimport Workspace, advance, failed, parallel_ranges
+from manifoldc.core.space.kdtree cimport LANES, home_leaf
+from manifoldc.core.space.metric cimport power_of_two, scaled
+from manifoldc.core.space.nearest cimport ANY_POINT, Nearest, find_nearest, nearest_query
+from manifoldc.core.space.points cimport Points
+
+
+cdef inline void find_homes(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+    job = <Nearest*>context
+    for i in range(first, stop):
+        row = job.listed[i]
+        job.key[row] = home_leaf(job.points.nodes, job.x + row * job.points.space.dims)
+
+
+cdef inline void scan_matrix(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+    job = <Nearest*>context
+    points = job.points
+    for i in range(first, stop):
+        row = job.listed[i]
+        distances = job.x + row * points.space.matrix_size
+        best = points.by_rank[0]
+        for rank in range(points.count):
+            if distances[points.origin[points.by_rank[rank]]] < distances[points.origin[best]]:
+                best = points.by_rank[rank]
+        job.found[row] = best
+        job.key[row] = scaled(distances[points.origin[best]], power_of_two(points.space.exponent))
+
+
+cdef inline void locate(
+    Workspace* ws, const Points* points, const double* x, int32_t* listed, Py_ssize_t count,
+    double* key, int32_t* found,
+) noexcept nogil:
+    """Fill `key` and `found` for the listed rows of x, and reorder the list.
+
+    x holds coordinates, or for a precomputed metric the distances to the rows of the fit.
+    """
+    cdef Nearest job = nearest_query(points, ANY_POINT, NULL, key, found)
+    job.x, job.listed = x, listed
+    if points.space.matrix_size > 0:
+        parallel_ranges(ws, scan_matrix, &job, count, LANES)
+        return
+    if count > LANES:  # rows that search together should be close
+        parallel_ranges(ws, find_homes, &job, count, 1024)
+        sort_by(ws, listed, count, key)
+    for i in range(0 if failed(ws) else count):
+        key[listed[i]] = INFINITY
+    advance(ws, 1)
+    find_nearest(ws, &job, count)

@@ -1,0 +1,104 @@
+"""Distinct weighted points, stored in the order of their k-d tree."""
+
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+
+from manifoldc.core.runtime.workspace cimport (
+    Workspace, chunks, doubles, failed, indices, parallel_ranges, take,
+)
+from manifoldc.core.space.kdtree cimport (
+    LANES, Boxing, Node, Planting, fill_boxes, node_count, plant_tree,
+)
+from manifoldc.core.space.metric cimport Space, keys_are_squares
+from manifoldc.core.space.screen cimport SCREEN_FROM_DIMS, Screen, build_screen
+
+
+cdef struct Points:
+    Space space
+    Py_ssize_t count
+    # Both are padded to whole leaves with weightless copies of the last point.
+    double* x
+    double* weight
+    int32_t* origin  # where each point came from: a row of the input, or a point of a larger set
+    int32_t* rank  # its place in order of coordinates, which breaks ties
+    int32_t* by_rank
+    Node* nodes
+    double* boxes
+    Screen screen
+
+
+cdef struct Filling:
+    Points* points
+    const Planting* planting
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
+    return chunks(count, LANES) * LANES
+
+
+cdef inline const double* coordinates(const Points* points, Py_ssize_t point) noexcept nogil:
+    return points.x + point * points.space.dims
+
+
+cdef inline void fill_points(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+    job = <Filling*>context
+    points, dims = job.points, job.points.space.dims
+    for i in range(first, stop):
+        rank = <int32_t><uint32_t>job.planting.items[min(i, points.count - 1)]
+        origin = job.planting.source[rank]
+        for axis in range(dims):
+            points.x[i * dims + axis] = job.planting.x[origin * dims + axis]
+        points.weight[i] = 0
+        if i < points.count:
+            points.origin[i], points.rank[i], points.by_rank[rank] = origin, rank, <int32_t>i
+
+
+cdef inline void reserve_points(Workspace* ws, Points* points, Py_ssize_t most) noexcept nogil:
+    """Take the memory for up to `most` points, before any that is needed only to make them."""
+    dims = points.space.dims
+    points.x, points.weight = doubles(ws, padded(most) * dims), doubles(ws, padded(most))
+    points.origin, points.rank, points.by_rank = indices(ws, most), indices(ws, most), indices(ws, most)
+    points.nodes = <Node*>take(ws, node_count(most), sizeof(Node))
+    points.boxes = doubles(ws, node_count(most) * 2 * dims)
+    points.screen.x = NULL
+
+
+cdef inline void arrange_points(
+    Workspace* ws, Points* points, const double* x, const int32_t* source, Py_ssize_t count
+) noexcept nogil:
+    """Make weightless points of the rows that `source` lists in order of their coordinates."""
+    dims = points.space.dims
+    items = <uint64_t*>take(ws, count, sizeof(uint64_t))
+    cdef Planting planting = Planting(x, source, dims, items, points.nodes, 0, 0)
+    cdef Filling filling = Filling(points, &planting)
+    cdef Boxing boxing = Boxing(points.x, dims, points.nodes, points.boxes)
+    points.count = count
+    if failed(ws):
+        return
+    plant_tree(ws, &planting, count)
+    parallel_ranges(ws, fill_points, &filling, padded(count), 1 + 8192 // dims)
+    fill_boxes(ws, &boxing, node_count(count))
+
+
+cdef inline void add_screen(Workspace* ws, Points* points) noexcept nogil:
+    space = &points.space
+    if space.dims >= SCREEN_FROM_DIMS and keys_are_squares(space) and space.period == NULL:
+        build_screen(ws, &points.screen, points.x, padded(points.count), space.dims)
+
+
+cdef inline void make_subset(
+    Workspace* ws, Points* subset, const Points* points, const uint8_t* member
+) noexcept nogil:
+    """Make a set of the flagged points, of which there is at least one."""
+    cdef Py_ssize_t count = 0
+    source = indices(ws, points.count)
+    subset.space = points.space
+    if failed(ws):
+        return
+    for rank in range(points.count):
+        source[count] = points.by_rank[rank]
+        count += member[source[count]] != 0
+    reserve_points(ws, subset, count)
+    arrange_points(ws, subset, points.x, source, count)
+    for i in range(0 if failed(ws) else count):
+        subset.weight[i] = points.weight[subset.origin[i]]
+    add_screen(ws, subset)
