@@ -1,0 +1,66 @@
+"""Whole calls on a matrix of rows: through the entrance, a method or a stage, and out again."""
+
+from libc.stdint cimport int32_t
+from libc.string cimport memset
+
+from manifoldc.core.methods.fit cimport (
+    Fit, Method, adopt_or_compute_potential, compute_potential, compute_tree,
+)
+from manifoldc.core.methods.model cimport RowResults, keep_model, spread
+from manifoldc.core.runtime.types cimport MC_BAD_OPTION
+from manifoldc.core.runtime.workspace cimport Workspace, begin_stage, fail, failed, hire
+from manifoldc.core.space.entrance cimport Input, enter
+from manifoldc.core.space.metric cimport length_exponent
+from manifoldc.core.stages.hierarchy cimport check_count
+from manifoldc.core.stages.potential cimport choose_delta, fill_potential_matrix
+
+
+cdef inline bint open_fit(Workspace* ws, Fit* fit, const Input* data) noexcept nogil:
+    memset(fit, 0, sizeof(Fit))
+    fit.options = &data.options
+    begin_stage(ws, "points")
+    hire(ws, data.n * (200.0 + 50 * data.d))
+    enter(ws, &fit.points, &fit.rows, data)
+    fit.height_exponent = -length_exponent(&fit.points.space)
+    return not failed(ws)
+
+
+cdef inline void cluster(Workspace* ws, Method method, const Input* data, int32_t* labels) noexcept nogil:
+    cdef Fit fit
+    if open_fit(ws, &fit, data):
+        check_count(ws, data.options.n_clusters, fit.points.count)
+    if not failed(ws):
+        method(ws, &fit)
+    begin_stage(ws, "labels")
+    if not failed(ws):
+        keep_model(ws, &fit, labels)
+
+
+cdef inline void potential(Workspace* ws, const Input* data, double* out) noexcept nogil:
+    cdef Fit fit
+    cdef RowResults results = RowResults(&fit, out, NULL, NULL, NULL, NULL, NULL)
+    if open_fit(ws, &fit, data):
+        compute_potential(ws, &fit, NULL)
+        spread(ws, &results)
+
+
+cdef inline void potential_matrix(Workspace* ws, const Input* data, double* out) noexcept nogil:
+    cdef Fit fit
+    if data.options.weights != NULL:
+        fail(ws, MC_BAD_OPTION, "the potential matrix takes no sample_weight", 0, 0)
+    if open_fit(ws, &fit, data):
+        begin_stage(ws, "potential")
+        hire(ws, 2.0 * data.n * data.n)
+        delta = choose_delta(ws, &fit.points, fit.options, NULL)
+        fill_potential_matrix(ws, &fit.points, &fit.rows, delta, out)
+
+
+cdef inline void edge_weighted_tree(
+    Workspace* ws, const Input* data, int32_t* parent, double* rho
+) noexcept nogil:
+    cdef Fit fit
+    cdef RowResults results = RowResults(&fit, NULL, parent, rho, NULL, NULL, NULL)
+    if open_fit(ws, &fit, data):
+        adopt_or_compute_potential(ws, &fit)
+        compute_tree(ws, &fit)
+        spread(ws, &results)

@@ -1,0 +1,33 @@
+"""The calls that use vector instructions, as a table with one copy for each instruction set."""
+
+from libc.stdint cimport int32_t
+
+from manifoldc.core.methods.fit cimport Method
+from manifoldc.core.methods.predictor cimport Predictor
+from manifoldc.core.runtime.types cimport mc_model
+from manifoldc.core.runtime.workspace cimport Workspace
+from manifoldc.core.space.entrance cimport Input
+
+
+cdef struct Engine:
+    Method hcpc, pha, cspv, gamma_clusters, minimum_linkage
+    void (*cluster)(Workspace*, Method, const Input*, int32_t*) noexcept nogil
+    void (*potential)(Workspace*, const Input*, double*) noexcept nogil
+    void (*potential_matrix)(Workspace*, const Input*, double*) noexcept nogil
+    void (*edge_weighted_tree)(Workspace*, const Input*, int32_t*, double*) noexcept nogil
+    void (*build_predictor)(Workspace*, Predictor*, const mc_model*, const Input*) noexcept nogil
+    void (*predict)(Workspace*, const Predictor*, const Input*, int32_t*) noexcept nogil
+
+
+# engine.pyx, under the names that setup.py gives it. Off x86-64 they are all the baseline.
+cdef extern from * nogil:
+    """
+    void mc_engine_baseline(void *), mc_engine_avx2(void *), mc_engine_avx512(void *);
+    #if !defined(__x86_64__) && !defined(_M_X64)
+    #define mc_engine_avx2 mc_engine_baseline
+    #define mc_engine_avx512 mc_engine_baseline
+    #endif
+    """
+    void mc_engine_baseline(void* engine)
+    void mc_engine_avx2(void* engine)
+    void mc_engine_avx512(void* engine)

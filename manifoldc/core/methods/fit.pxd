@@ -1,0 +1,73 @@
+"""What a clustering method works on and fills in, and the steps that methods share."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint8_t
+
+from manifoldc.core.runtime.checks cimport check_finite
+from manifoldc.core.runtime.types cimport mc_options
+from manifoldc.core.runtime.workspace cimport (
+    Workspace, advance, begin_stage, doubles, failed, hire,
+)
+from manifoldc.core.space.entrance cimport Rows
+from manifoldc.core.space.metric cimport length_exponent
+from manifoldc.core.space.points cimport Points
+from manifoldc.core.stages.edges cimport Edges
+from manifoldc.core.stages.potential cimport choose_delta, find_potential
+from manifoldc.core.stages.quantiles cimport Ranking, rank_values
+from manifoldc.core.stages.tree cimport Tree, grow_tree
+
+
+cdef struct Fit:
+    const mc_options* options
+    Points points
+    Rows rows
+    # Results for each point, in rescaled units; NULL where the method has none.
+    double delta
+    double* potential
+    int potential_exponent  # of the power of two that gives the caller's units
+    Tree tree
+    uint8_t* noise
+    double* outlier_score
+    double* reach
+    # The merges, in order. Their lengths are the heights of the hierarchy.
+    Edges merges
+    int height_exponent
+    Py_ssize_t n_clusters  # the method's own count
+
+
+ctypedef void (*Method)(Workspace*, Fit*) noexcept nogil
+
+
+cdef inline void compute_potential(Workspace* ws, Fit* fit, const double* gap) noexcept nogil:
+    begin_stage(ws, "potential")
+    hire(ws, 0.02 * fit.points.count * fit.points.count * (8 + fit.points.space.dims))
+    fit.delta = choose_delta(ws, &fit.points, fit.options, gap)
+    fit.potential = find_potential(ws, &fit.points, fit.delta, fit.options.tolerance)
+    fit.potential_exponent = length_exponent(&fit.points.space)
+
+
+cdef inline void adopt_or_compute_potential(Workspace* ws, Fit* fit) noexcept nogil:
+    """Use the caller's potentials if there are any. Identical rows share their lowest."""
+    given = fit.options.potential
+    if given == NULL:
+        compute_potential(ws, fit, NULL)
+        return
+    check_finite(ws, "potential", given, fit.rows.count, 1)
+    fit.potential = doubles(ws, fit.points.count)
+    if failed(ws):
+        return
+    for i in range(fit.points.count):
+        fit.potential[i] = INFINITY
+    for i in range(fit.rows.n_weighted):
+        row = fit.rows.order[i]
+        fit.potential[fit.rows.point[row]] = min(fit.potential[fit.rows.point[row]], given[row])
+
+
+cdef inline Ranking compute_tree(Workspace* ws, Fit* fit) noexcept nogil:
+    """Grow the tree over all points, and return the rising potential curve."""
+    points = &fit.points
+    begin_stage(ws, "tree")
+    curve = rank_values(ws, points.by_rank, points.count, fit.potential, points.weight)
+    advance(ws, 1)
+    fit.tree = grow_tree(ws, points, curve.order)
+    return curve

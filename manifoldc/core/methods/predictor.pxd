@@ -1,0 +1,83 @@
+"""Labels for new rows: that of the nearest fitted row, or noise beyond that row's reach."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from manifoldc.core.runtime.arena cimport Arena
+from manifoldc.core.runtime.checks cimport check_not_negative, check_weights
+from manifoldc.core.runtime.sets cimport identity
+from manifoldc.core.runtime.types cimport MC_BAD_SHAPE, MC_PRECOMPUTED, mc_model, mc_options
+from manifoldc.core.runtime.workspace cimport (
+    Workspace, begin_stage, doubles, fail, failed, hire, indices,
+)
+from manifoldc.core.space.coordinates cimport more_coordinates
+from manifoldc.core.space.entrance cimport Input, Rows, enter, make_space
+from manifoldc.core.space.locate cimport locate
+from manifoldc.core.space.metric cimport length_of, power_of_two, scaled, span_of
+from manifoldc.core.space.points cimport Points
+
+
+cdef struct Predictor:
+    Arena memory
+    Points points
+    Py_ssize_t n_features
+    int32_t* label  # for each row of the fit
+    double* reach
+
+
+cdef inline void list_weighted_rows(
+    Workspace* ws, Points* points, Py_ssize_t n, const mc_options* options
+) noexcept nogil:
+    """Make just enough of a set of points to scan precomputed distances to them."""
+    check_weights(ws, options.weights, n)
+    points.space = make_space(ws, n, options)
+    points.origin, points.by_rank = indices(ws, n), identity(ws, n)
+    for row in range(0 if failed(ws) else n):
+        points.origin[points.count] = <int32_t>row
+        points.count += options.weights == NULL or options.weights[row] > 0
+
+
+cdef inline void build_predictor(
+    Workspace* ws, Predictor* predictor, const mc_model* model, const Input* data
+) noexcept nogil:
+    """Build in the workspace's scratch memory, which the caller then hands to the predictor."""
+    cdef Rows rows
+    cdef Py_ssize_t n = model.n_rows
+    options = &data.options
+    cdef bint open_ended = options.assign_noise or model.reach == NULL
+    predictor.n_features = data.d
+    predictor.label, predictor.reach = indices(ws, n), doubles(ws, n)
+    if failed(ws):
+        return
+    for row in range(n):
+        predictor.label[row] = model.labels[row]
+        predictor.reach[row] = INFINITY if open_ended else model.reach[row]
+    if options.metric == MC_PRECOMPUTED:
+        list_weighted_rows(ws, &predictor.points, n, options)
+    else:
+        begin_stage(ws, "points")
+        hire(ws, <double>n * (100 + 10 * data.d))
+        enter(ws, &predictor.points, &rows, data)
+
+
+cdef inline void predict(
+    Workspace* ws, const Predictor* predictor, const Input* data, int32_t* labels
+) noexcept nogil:
+    cdef const double* x = data.x
+    n, d = data.n, data.d
+    points, space = &predictor.points, &predictor.points.space
+    if d != predictor.n_features:
+        fail(ws, MC_BAD_SHAPE, "X has %.0f features, but the fit had %.0f", d, predictor.n_features)
+    begin_stage(ws, "predict")
+    hire(ws, n * 40.0 * d * (1 if space.matrix_size else d))
+    if space.matrix_size:
+        check_not_negative(ws, "X", x, n, d)
+    else:
+        x = more_coordinates(ws, space, x, n)
+    listed, key = identity(ws, n), doubles(ws, n)
+    locate(ws, points, x, listed, n, key, labels)
+    to_caller = power_of_two(-space.exponent)
+    for i in range(0 if failed(ws) else n):
+        row = points.origin[labels[i]]
+        away = scaled(span_of(space, length_of(space, key[i])), to_caller)
+        labels[i] = predictor.label[row] if away <= predictor.reach[row] else -1
