@@ -1,0 +1,40 @@
+"""The only extension: arrays in, statuses out as exceptions.
+
+Callers pass C-contiguous arrays of the right type and length; `_inputs` sees to that.
+"""
+
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.number cimport PyIndex_Check
+from libc.math cimport isnan
+from libc.stdint cimport int32_t, uint8_t
+
+from manifoldc cimport _library as lib
+from manifoldc.core.runtime cimport types
+from manifoldc.core.runtime.platform cimport clock_seconds
+from manifoldc.core.runtime.types cimport (
+    mc_model, mc_options, mc_predictor, mc_status, mc_workspace,
+)
+
+from numpy import bool_, dtype, empty, floating
+
+MAX_ROWS, MAX_CELLS = types.MC_MAX_ROWS, types.MC_MAX_CELLS
+cdef object BOOL = dtype("bool"), INT32 = dtype("int32")
+
+
+cdef void* data(array) except? NULL:
+    """Return the address of an array or of bytes, or NULL for None. Keep the owner alive."""
+    cdef Py_buffer view
+    if array is None:
+        return NULL
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    address = view.buf
+    PyBuffer_Release(&view)
+    return address
+
+
+include "binding/options.pxi"
+include "binding/call.pxi"
+include "binding/clustering.pxi"
+include "binding/stages.pxi"

@@ -1,0 +1,14 @@
+"""Names for the types in the package's annotations."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+Metric = Literal["euclidean", "sqeuclidean", "manhattan", "cosine", "precomputed"]
+Listener = Callable[[str, float], object]
+Progress = bool | Listener

@@ -1,0 +1,45 @@
+"""Install this checkout into .venv, and run its example, its tests or its linters.
+
+Usage: python run.py example | test [pytest's arguments] | lint
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+TOOLS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+# For each job, what pip installs and the commands that follow.
+JOBS = {
+    "example": (".[plot]", [["python", "examples/rings.py"]]),
+    "test": (".[test]", [["pytest"]]),
+    "lint": (
+        ".[lint,plot]",
+        [["ruff", "check"], ["ruff", "format", "--check"], ["cython-lint", "manifoldc"], ["mypy"]],
+    ),
+}
+
+
+def run(tool: str, *arguments: str) -> None:
+    """Run one of the environment's programs, and exit if it fails."""
+    if status := subprocess.call([TOOLS / tool, *arguments], cwd=ROOT):
+        sys.exit(status)
+
+
+def main(job: str = "", *arguments: str) -> None:
+    """Set up what a job needs, and run it."""
+    if job not in JOBS:
+        sys.exit(__doc__)
+    if not any(TOOLS.glob("pip*")):
+        venv.create(ROOT / ".venv", with_pip=True)
+    requirement, commands = JOBS[job]
+    print(f"Building and installing {requirement} into .venv", flush=True)
+    run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", requirement)
+    for command in commands:
+        run(*command, *arguments)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
