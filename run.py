@@ -11,20 +11,33 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 TOOLS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+# By name: given a folder, cython-lint skips all of a checkout that lies under, say, /build.
+CYTHON_FILES = [
+    str(path.relative_to(ROOT))
+    for folder in ("manifoldc", "examples")
+    for path in sorted((ROOT / folder).rglob("*.p??"))
+    if path.suffix in (".pyx", ".pxd", ".pxi") and path.name != "capi.pxd"  # that is generated
+]
 # For each job, what pip installs and the commands that follow.
 JOBS = {
     "example": (".[plot]", [["python", "examples/rings.py"]]),
     "test": (".[test]", [["pytest"]]),
     "lint": (
         ".[lint,plot]",
-        [["ruff", "check"], ["ruff", "format", "--check"], ["cython-lint", "manifoldc"], ["mypy"]],
+        [
+            ["ruff", "check"],
+            ["ruff", "format", "--check"],
+            ["cython-lint", *CYTHON_FILES],
+            ["mypy"],
+        ],
     ),
 }
 
 
 def run(tool: str, *arguments: str) -> None:
     """Run one of the environment's programs, and exit if it fails."""
-    if status := subprocess.call([TOOLS / tool, *arguments], cwd=ROOT):
+    environment = os.environ | {"PATH": f"{TOOLS}{os.pathsep}{os.environ.get('PATH', '')}"}
+    if status := subprocess.call([TOOLS / tool, *arguments], cwd=ROOT, env=environment):
         sys.exit(status)
 
 

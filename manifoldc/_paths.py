@@ -1,6 +1,7 @@
 """Where the C header and libraries are installed."""
 
 import os
+import sys
 
 
 def get_include() -> str:
@@ -25,3 +26,9 @@ def get_library_dir() -> str:
     'lib'
     """
     return os.path.join(os.path.dirname(__file__), "lib")
+
+
+def shared_library() -> str:
+    """Return the path of the shared library."""
+    suffix = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
+    return os.path.join(get_library_dir(), f"libmanifoldc.{suffix}")

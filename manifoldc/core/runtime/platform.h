@@ -14,6 +14,8 @@ typedef struct {
 #include <process.h>
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
+#undef near /* Cython keeps the names of a struct's fields, and these are natural ones */
+#undef far
 typedef struct { thread_start start; HANDLE handle; } thread;
 static unsigned __stdcall thread_main(void *p) { thread_start *s = p; s->run(s->argument); return 0; }
 static inline int thread_launch(thread *t) {

@@ -9,3 +9,7 @@
 #define MC_FLAG(unit) MC_PASTE(unit, _is_main)
 #define __pyx_module_is_main_manifoldc__core__engine MC_FLAG(MC_UNIT)
 #define __pyx_module_is_main_manifoldc__core__library MC_FLAG(MC_UNIT)
+
+#ifdef _MSC_VER
+#pragma fp_contract(off) /* what -ffp-contract=off says to the other compilers */
+#endif
