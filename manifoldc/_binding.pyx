@@ -10,8 +10,8 @@ from cpython.number cimport PyIndex_Check
 from libc.math cimport isnan
 from libc.stdint cimport int32_t, uint8_t
 
-from manifoldc cimport _library as lib
-from manifoldc.core.runtime cimport types
+cimport manifoldc._library as lib
+cimport manifoldc.core.runtime.types as types
 from manifoldc.core.runtime.platform cimport clock_seconds
 from manifoldc.core.runtime.types cimport (
     mc_model, mc_options, mc_predictor, mc_status, mc_workspace,

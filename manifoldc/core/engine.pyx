@@ -1,8 +1,11 @@
 """The vectorised core as one unit, which setup.py compiles once for each instruction set."""
 
-from manifoldc.core.api cimport clustering
+from manifoldc.core.api.clustering cimport cluster, edge_weighted_tree, potential, potential_matrix
 from manifoldc.core.api.dispatch cimport Engine
-from manifoldc.core.methods cimport hcpc, pha, predictor, single_stages
+from manifoldc.core.methods.hcpc cimport hcpc
+from manifoldc.core.methods.pha cimport cspv, pha
+from manifoldc.core.methods.predictor cimport build_predictor, predict
+from manifoldc.core.methods.single_stages cimport gamma_clusters, minimum_linkage
 
 
 cdef extern from "runtime/standalone.h":
@@ -11,14 +14,14 @@ cdef extern from "runtime/standalone.h":
 
 cdef public void fill_engine "MC_UNIT"(void* table) noexcept nogil:
     engine = <Engine*>table
-    engine.hcpc = hcpc.hcpc
-    engine.pha = pha.pha
-    engine.cspv = pha.cspv
-    engine.gamma_clusters = single_stages.gamma_clusters
-    engine.minimum_linkage = single_stages.minimum_linkage
-    engine.cluster = clustering.cluster
-    engine.potential = clustering.potential
-    engine.potential_matrix = clustering.potential_matrix
-    engine.edge_weighted_tree = clustering.edge_weighted_tree
-    engine.build_predictor = predictor.build_predictor
-    engine.predict = predictor.predict
+    engine.hcpc = hcpc
+    engine.pha = pha
+    engine.cspv = cspv
+    engine.gamma_clusters = gamma_clusters
+    engine.minimum_linkage = minimum_linkage
+    engine.cluster = cluster
+    engine.potential = potential
+    engine.potential_matrix = potential_matrix
+    engine.edge_weighted_tree = edge_weighted_tree
+    engine.build_predictor = build_predictor
+    engine.predict = predict

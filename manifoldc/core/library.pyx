@@ -4,7 +4,10 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport calloc, free, getenv
 from libc.string cimport memcpy, memset, strcmp
 
-from manifoldc.core.api cimport curve, dispatch
+from manifoldc.core.api.curve cimport knee_noise, layers
+from manifoldc.core.api.dispatch cimport (
+    Engine, mc_engine_avx2, mc_engine_avx512, mc_engine_baseline,
+)
 from manifoldc.core.api.options cimport check_range, default_options, read_options
 from manifoldc.core.methods.fit cimport Method
 from manifoldc.core.methods.predictor cimport Predictor
@@ -27,7 +30,7 @@ cdef extern from "runtime/standalone.h":
 
 cdef struct Session:  # what an mc_workspace is
     Workspace ws
-    dispatch.Engine engine
+    Engine engine
     const char* simd
 
 
@@ -71,13 +74,13 @@ cdef public mc_workspace* mc_workspace_new() noexcept nogil:
     cap = getenv("MANIFOLDC_SIMD")
     if level == 0 or (cap != NULL and strcmp(cap, "baseline") == 0):
         session.simd = "baseline"
-        dispatch.mc_engine_baseline(&session.engine)
+        mc_engine_baseline(&session.engine)
     elif level == 1 or (cap != NULL and strcmp(cap, "avx2") == 0):
         session.simd = "avx2"
-        dispatch.mc_engine_avx2(&session.engine)
+        mc_engine_avx2(&session.engine)
     else:
         session.simd = "avx512"
-        dispatch.mc_engine_avx512(&session.engine)
+        mc_engine_avx512(&session.engine)
     session.ws.team.size = 1
     return <mc_workspace*>session
 
@@ -168,7 +171,7 @@ cdef bint begin_on_model(mc_workspace* workspace, const mc_model* model) noexcep
     return not failed(<Workspace*>workspace)
 
 
-cdef dispatch.Engine* engine(mc_workspace* workspace) noexcept nogil:
+cdef Engine* engine(mc_workspace* workspace) noexcept nogil:
     return &(<Session*>workspace).engine
 
 
@@ -360,7 +363,7 @@ cdef public mc_status mc_knee_noise(
 ) noexcept nogil:
     cdef Input data
     if begin_on_rows(workspace, &data, potential, n, 1, options, noise):
-        curve.knee_noise(<Workspace*>workspace, potential, n, &data.options, noise)
+        knee_noise(<Workspace*>workspace, potential, n, &data.options, noise)
     return end(workspace)
 
 
@@ -370,5 +373,5 @@ cdef public mc_status mc_layers(
 ) noexcept nogil:
     cdef Input data
     if begin_on_rows(workspace, &data, potential, n, 1, options, low) and has(workspace, "high", high):
-        curve.layers(<Workspace*>workspace, potential, n, &data.options, low, high)
+        layers(<Workspace*>workspace, potential, n, &data.options, low, high)
     return end(workspace)

@@ -13,7 +13,7 @@ from manifoldc.core.space.nearest cimport LOWER_TAG, find_nearest, nearest_query
 from manifoldc.core.space.neighbors cimport find_neighbors
 from manifoldc.core.space.points cimport Points, make_subset
 from manifoldc.core.stages.edges cimport Edges, add_edge, no_edges, sort_edges
-from manifoldc.core.stages.gamma cimport find_gamma
+from manifoldc.core.stages.gamma cimport cap_threshold, find_gamma
 from manifoldc.core.stages.gaps cimport order_merges
 from manifoldc.core.stages.linkage cimport link_groups
 from manifoldc.core.stages.noise cimport count_before_knee, find_layers
@@ -100,6 +100,7 @@ cdef inline void cluster_layer(
     advance(ws, 0.5)
     tree = grow_tree(ws, &layer, curve.order)
     gamma = find_gamma(ws, layer.count, potential, &tree)
+    cap_threshold(ws, &gamma, layer.count)
     for i in range(0 if failed(ws) else layer.count):
         child, parent = layer.origin[i], layer.origin[tree.parent[i]]
         if gamma.value[i] <= gamma.threshold and unite(sets, child, parent):

@@ -87,13 +87,15 @@ cdef inline void keep_centers(Workspace* ws, const Fit* fit, mc_model* model) no
     memset(centers, -1, model.n_clusters * sizeof(int32_t))
     for point in range(points.count):
         label = model.labels[points.origin[point]]
-        best = centers[label] if label >= 0 else point
+        if label < 0:
+            continue
+        best = centers[label]
         if best < 0 or fit.potential[point] < fit.potential[best] or (
             fit.potential[point] == fit.potential[best] and points.rank[point] < points.rank[best]
         ):
             centers[label] = <int32_t>point
-    for label in range(model.n_clusters):
-        centers[label] = points.origin[centers[label]]
+    for cluster in range(model.n_clusters):
+        centers[cluster] = points.origin[centers[cluster]]
 
 
 cdef inline void keep_model(Workspace* ws, const Fit* fit, int32_t* labels) noexcept nogil:

@@ -3,6 +3,8 @@
 from libc.math cimport fabs, sqrt
 
 from manifoldc.core.runtime.checks cimport largest_magnitude
+from manifoldc.core.runtime.sets cimport identity
+from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, doubles, failed
 from manifoldc.core.stages.tree cimport Tree
 
@@ -28,3 +30,11 @@ cdef inline Gamma find_gamma(
     for i in range(count):
         variance += (value[i] - mean) * (value[i] - mean) / count
     return Gamma(value, mean + 0.5 * sqrt(variance))
+
+
+cdef inline void cap_threshold(Workspace* ws, Gamma* gamma, Py_ssize_t count) noexcept nogil:
+    """One far cluster can inflate the deviation until near ones get no centre of their own."""
+    rising = identity(ws, count)
+    sort_by(ws, rising, count, gamma.value)
+    if not failed(ws):
+        gamma.threshold = min(gamma.threshold, 10 * gamma.value[rising[count // 2]])

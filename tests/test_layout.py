@@ -1,0 +1,34 @@
+"""Rules of the source that neither the compiler nor the linker enforces."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+CORE = Path(__file__).parent.parent / "manifoldc" / "core"
+LAYERS = ["runtime", "space", "stages", "methods", "api", "core"]
+SOURCES = sorted(path for path in CORE.rglob("*.px[di]") if path.stat().st_size)
+SOURCES += sorted(CORE.glob("*.pyx"))
+
+every_source = pytest.mark.parametrize("path", SOURCES, ids=lambda path: path.name)
+
+
+def test_the_sources_are_found():
+    assert {path.parent.name for path in SOURCES} == set(LAYERS)
+
+
+@every_source
+def test_nothing_imports_upward(path):
+    allowed = [f"manifoldc.core.{name}" for name in LAYERS[: LAYERS.index(path.parent.name) + 1]]
+    for module in re.findall(r"^from (manifoldc\S*) ", path.read_text("utf-8"), re.MULTILINE):
+        assert ".".join(module.split(".")[:3]) in allowed
+
+
+@every_source
+def test_nothing_waits_for_an_import_that_never_happens(path):
+    """Without one, a plain function in a .pxd file is a null pointer, and a variable is zero."""
+    for line in re.findall(r"^cdef (.*)", path.read_text("utf-8"), re.MULTILINE):
+        if path.suffix == ".pxd":
+            assert re.match("inline |struct |enum|extern ", line)
+        else:
+            assert "=" not in line.partition("(")[0]
