@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, uint8_t
 
 from manifoldc.core.runtime.types cimport (
-    mc_model, mc_options, mc_predictor, mc_progress, mc_status, mc_workspace,
+    mc_graph, mc_model, mc_options, mc_paths, mc_predictor, mc_progress, mc_status, mc_workspace,
 )
 
 
@@ -43,3 +43,17 @@ cdef extern from "manifoldc.h" nogil:
     mc_status mc_knee_noise(mc_workspace*, const double*, size_t, const mc_options*, uint8_t*)
     mc_status mc_layers(
         mc_workspace*, const double*, size_t, const mc_options*, uint8_t*, uint8_t*)
+
+    mc_status mc_neighbors(
+        mc_workspace*, const double*, size_t, size_t, const mc_options*, int32_t*, double*)
+    mc_status mc_geodesic_neighbors(
+        mc_workspace*, const double*, size_t, size_t, const mc_options*, int32_t*, double*)
+    mc_status mc_shortest_paths(mc_workspace*, const mc_graph*, int, const mc_paths*)
+    mc_status mc_geodesic_distances(
+        mc_workspace*, const double*, size_t, size_t, const mc_options*, int, const mc_paths*)
+
+    mc_status mc_reconstruction_weights(
+        mc_workspace*, const double*, size_t, size_t, const mc_options*, const int32_t*,
+        const double*, double*, double*)
+    mc_status mc_project(
+        mc_workspace*, const double*, size_t, size_t, const double*, const double*, size_t, double*)

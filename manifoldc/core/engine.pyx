@@ -2,10 +2,15 @@
 
 from manifoldc.core.api.clustering cimport cluster, edge_weighted_tree, potential, potential_matrix
 from manifoldc.core.api.dispatch cimport Engine
+from manifoldc.core.api.graphs cimport (
+    geodesic_distances, geodesic_neighbors, row_neighbors, shortest_paths,
+)
 from manifoldc.core.methods.hcpc cimport hcpc
 from manifoldc.core.methods.pha cimport cspv, pha
 from manifoldc.core.methods.predictor cimport build_predictor, predict
 from manifoldc.core.methods.single_stages cimport gamma_clusters, minimum_linkage
+from manifoldc.core.stages.projection cimport project
+from manifoldc.core.stages.weights cimport reconstruct
 
 
 cdef extern from "runtime/standalone.h":
@@ -25,3 +30,9 @@ cdef public void fill_engine "MC_UNIT"(void* table) noexcept nogil:
     engine.edge_weighted_tree = edge_weighted_tree
     engine.build_predictor = build_predictor
     engine.predict = predict
+    engine.row_neighbors = row_neighbors
+    engine.geodesic_neighbors = geodesic_neighbors
+    engine.shortest_paths = shortest_paths
+    engine.geodesic_distances = geodesic_distances
+    engine.reconstruct = reconstruct
+    engine.project = project

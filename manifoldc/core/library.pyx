@@ -1,27 +1,24 @@
 """The functions of manifoldc.h: each checks its pointers and sizes, and hands on the work."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free, getenv
-from libc.string cimport memcpy, memset, strcmp
+from libc.string cimport memcpy, strcmp
 
-from manifoldc.core.api.curve cimport knee_noise, layers
 from manifoldc.core.api.dispatch cimport (
     Engine, mc_engine_avx2, mc_engine_avx512, mc_engine_baseline,
 )
-from manifoldc.core.api.options cimport check_range, default_options, read_options
-from manifoldc.core.methods.fit cimport Method
-from manifoldc.core.methods.predictor cimport Predictor
-from manifoldc.core.runtime.arena cimport arena_bytes, free_arena, trim_arena
+from manifoldc.core.api.options cimport default_options, read_options
+from manifoldc.core.runtime.arena cimport arena_bytes, free_arena
 from manifoldc.core.runtime.checks cimport check_pointer, check_size
 from manifoldc.core.runtime.platform cimport atomic_get, atomic_set, probe_cpu
 from manifoldc.core.runtime.types cimport (
-    MC_BAD_OPTION, MC_BAD_SHAPE, MC_BAD_VALUE, MC_CANCELLED, MC_MAX_ROWS, MC_NO_MEMORY,
-    MC_NOT_FINITE, MC_NULL_POINTER, MC_OK, MC_PRECOMPUTED, MC_TOO_FEW_POINTS, MC_TOO_LARGE,
-    mc_model, mc_options, mc_predictor, mc_progress, mc_status, mc_workspace,
+    MC_BAD_OPTION, MC_BAD_SHAPE, MC_BAD_VALUE, MC_CANCELLED, MC_NO_MEMORY,
+    MC_NOT_FINITE, MC_NULL_POINTER, MC_OK, MC_TOO_FEW_POINTS, MC_TOO_LARGE,
+    mc_model, mc_options, mc_progress, mc_status, mc_workspace,
 )
 from manifoldc.core.runtime.workspace cimport Workspace, begin_call, end_call, fail, failed
 from manifoldc.core.space.entrance cimport Input
-from manifoldc.core.stages.hierarchy cimport check_count, check_model, cut_hierarchy, fill_linkage
+from manifoldc.core.stages.hierarchy cimport check_model
 
 
 cdef extern from "runtime/standalone.h":
@@ -175,203 +172,6 @@ cdef Engine* engine(mc_workspace* workspace) noexcept nogil:
     return &(<Session*>workspace).engine
 
 
-# Clustering
-
-
-cdef mc_status cluster(
-    mc_workspace* workspace, Method method, const double* x, size_t n, size_t d,
-    const mc_options* options, int32_t* labels,
-) noexcept nogil:
-    cdef Input data
-    ws = <Workspace*>workspace
-    ws.kept.used = 0
-    memset(&ws.model, 0, sizeof(mc_model))
-    if begin_on_rows(workspace, &data, x, n, d, options, labels):
-        engine(workspace).cluster(ws, method, &data, labels)
-    ws.has_model = end(workspace) == MC_OK
-    return ws.status
-
-
-cdef public mc_status mc_hcpc(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
-    int32_t* labels,
-) noexcept nogil:
-    if workspace == NULL:
-        return MC_NULL_POINTER
-    return cluster(workspace, engine(workspace).hcpc, x, n, d, options, labels)
-
-
-cdef public mc_status mc_pha(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
-    int32_t* labels,
-) noexcept nogil:
-    if workspace == NULL:
-        return MC_NULL_POINTER
-    return cluster(workspace, engine(workspace).pha, x, n, d, options, labels)
-
-
-cdef public mc_status mc_cspv(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
-    int32_t* labels,
-) noexcept nogil:
-    if workspace == NULL:
-        return MC_NULL_POINTER
-    return cluster(workspace, engine(workspace).cspv, x, n, d, options, labels)
-
-
-cdef public mc_status mc_gamma_clusters(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
-    int32_t* labels,
-) noexcept nogil:
-    if workspace == NULL:
-        return MC_NULL_POINTER
-    return cluster(workspace, engine(workspace).gamma_clusters, x, n, d, options, labels)
-
-
-cdef public mc_status mc_minimum_linkage(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
-    int32_t* labels,
-) noexcept nogil:
-    if workspace == NULL:
-        return MC_NULL_POINTER
-    return cluster(workspace, engine(workspace).minimum_linkage, x, n, d, options, labels)
-
-
-cdef public const mc_model* mc_last_model(const mc_workspace* workspace) noexcept nogil:
-    ws = <const Workspace*>workspace
-    if ws == NULL or not ws.has_model:
-        return NULL
-    return &ws.model
-
-
-cdef public mc_status mc_cut(
-    mc_workspace* workspace, const mc_model* model, size_t n_clusters, int assign_noise,
-    int32_t* labels,
-) noexcept nogil:
-    ws = <Workspace*>workspace
-    if begin_on_model(workspace, model) and has(workspace, "labels", labels):
-        check_range(ws, "n_clusters", n_clusters, 1, MC_MAX_ROWS)
-        check_count(ws, n_clusters, model.n_points)
-        cut_hierarchy(ws, model, 0 if failed(ws) else n_clusters, assign_noise, labels)
-    return end(workspace)
-
-
-cdef public mc_status mc_linkage(
-    mc_workspace* workspace, const mc_model* model, double* linkage
-) noexcept nogil:
-    if begin_on_model(workspace, model) and model.n_rows > 1 and has(workspace, "linkage", linkage):
-        fill_linkage(<Workspace*>workspace, model, linkage)
-    return end(workspace)
-
-
-cdef void build_predictor(
-    mc_workspace* workspace, const mc_model* model, Input* data, Predictor** out
-) noexcept nogil:
-    """Build in an empty arena, and give that to the predictor."""
-    ws = <Workspace*>workspace
-    predictor = <Predictor*>calloc(1, sizeof(Predictor))
-    if predictor == NULL:
-        fail(ws, MC_NO_MEMORY, "could not allocate a predictor", 0, 0)
-        return
-    ws.scratch, predictor.memory = predictor.memory, ws.scratch
-    engine(workspace).build_predictor(ws, predictor, model, data)
-    ws.scratch, predictor.memory = predictor.memory, ws.scratch
-    trim_arena(&predictor.memory)
-    if end(workspace) == MC_OK:
-        out[0] = predictor
-    else:
-        mc_predictor_free(<mc_predictor*>predictor)
-
-
-cdef public mc_status mc_predictor_new(
-    mc_workspace* workspace, const mc_model* model, const double* x, size_t d,
-    const mc_options* options, mc_predictor** predictor,
-) noexcept nogil:
-    ws = <Workspace*>workspace
-    if not (begin(workspace) and has(workspace, "predictor", predictor)):
-        return end(workspace)
-    predictor[0] = NULL
-    if has(workspace, "model", model):
-        data = Input(x, model.n_rows, d, read_options(ws, options))
-        data.options.weights = model.weights
-        check_size(ws, "X", model.n_rows, d)
-        if data.n == 0 or d == 0:
-            fail(ws, MC_BAD_SHAPE, "a predictor needs a fit with rows and columns", 0, 0)
-        if data.options.metric == MC_PRECOMPUTED:
-            data.d = data.n
-        else:
-            check_pointer(ws, "X", x)
-        if has(workspace, "the model's labels", model.labels):
-            build_predictor(workspace, model, &data, <Predictor**>predictor)
-            return ws.status
-    return end(workspace)
-
-
-cdef public void mc_predictor_free(mc_predictor* predictor) noexcept nogil:
-    if predictor != NULL:
-        free_arena(&(<Predictor*>predictor).memory)
-        free(predictor)
-
-
-cdef public mc_status mc_predict(
-    mc_workspace* workspace, const mc_predictor* predictor, const double* x, size_t n, size_t d,
-    int32_t* labels,
-) noexcept nogil:
-    cdef Input data
-    if begin_on_rows(workspace, &data, x, n, d, NULL, labels) and has(workspace, "predictor", predictor):
-        engine(workspace).predict(<Workspace*>workspace, <const Predictor*>predictor, &data, labels)
-    return end(workspace)
-
-
-# Stages
-
-
-cdef public mc_status mc_potential(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
-    double* potential,
-) noexcept nogil:
-    cdef Input data
-    if begin_on_rows(workspace, &data, x, n, d, options, potential):
-        engine(workspace).potential(<Workspace*>workspace, &data, potential)
-    return end(workspace)
-
-
-cdef public mc_status mc_potential_matrix(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
-    double* matrix,
-) noexcept nogil:
-    cdef Input data
-    if begin_on_rows(workspace, &data, x, n, d, options, matrix):
-        check_size(<Workspace*>workspace, "the potential matrix", n, n)
-        engine(workspace).potential_matrix(<Workspace*>workspace, &data, matrix)
-    return end(workspace)
-
-
-cdef public mc_status mc_edge_weighted_tree(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
-    int32_t* parent, double* rho,
-) noexcept nogil:
-    cdef Input data
-    if begin_on_rows(workspace, &data, x, n, d, options, parent) and has(workspace, "rho", rho):
-        engine(workspace).edge_weighted_tree(<Workspace*>workspace, &data, parent, rho)
-    return end(workspace)
-
-
-cdef public mc_status mc_knee_noise(
-    mc_workspace* workspace, const double* potential, size_t n, const mc_options* options,
-    uint8_t* noise,
-) noexcept nogil:
-    cdef Input data
-    if begin_on_rows(workspace, &data, potential, n, 1, options, noise):
-        knee_noise(<Workspace*>workspace, potential, n, &data.options, noise)
-    return end(workspace)
-
-
-cdef public mc_status mc_layers(
-    mc_workspace* workspace, const double* potential, size_t n, const mc_options* options,
-    uint8_t* low, uint8_t* high,
-) noexcept nogil:
-    cdef Input data
-    if begin_on_rows(workspace, &data, potential, n, 1, options, low) and has(workspace, "high", high):
-        layers(<Workspace*>workspace, potential, n, &data.options, low, high)
-    return end(workspace)
+include "exports/clustering.pxi"
+include "exports/stages.pxi"
+include "exports/graphs.pxi"

@@ -96,9 +96,10 @@ typedef struct mc_options {
     const double *box;           /* d periodic lengths, INFINITY for an open axis; NULL */
     const double *weights;       /* n weights, none negative; NULL for all 1 */
     const double *potential;     /* tree and gamma stages: n potentials; NULL computes them */
-    const int32_t *groups;       /* minimum linkage: n ids in [0, n) that start merged; NULL */
+    const int32_t *groups;       /* n ids in [0, n): the starting groups of minimum linkage, or
+                                    the classes within which to find neighbours; NULL */
     size_t n_clusters;           /* 0 finds the count */
-    size_t n_neighbors;          /* GHCPC: 12 */
+    size_t n_neighbors;          /* GHCPC and the graphs: 12 */
     double min_cluster_size;     /* GHCPC: the least weight of a cluster; 0 */
     double scale;                /* delta is the mean nearest distance over this; 10 */
     double delta;                /* the distance below which the pull is flat; 0 uses scale */
@@ -107,6 +108,9 @@ typedef struct mc_options {
     double bandwidth;            /* CSPV: the longest edge kept; negative, the default, finds it */
     double layer_fraction;       /* HCPC: 0.25 */
     double min_cluster_fraction; /* HCPC and minimum linkage: 0.02 */
+    size_t graph_neighbors;      /* geodesic neighbours: the graph's own count; 2 */
+    double reg;                  /* reconstruction: the penalty, over the Gram trace; 0.3 */
+    double decay;                /* reconstruction: how the penalty grows with distance; 1 */
 } mc_options;
 
 /* Fill `size` bytes of options with the defaults, for languages that cannot call the next. */
@@ -199,6 +203,63 @@ MC_API mc_status mc_knee_noise(mc_workspace *workspace, const double *potential,
 /* Flags the options->layer_fraction of rows with the lowest potentials, and with the highest. */
 MC_API mc_status mc_layers(mc_workspace *workspace, const double *potential, size_t n,
                            const mc_options *options, uint8_t *low, uint8_t *high);
+
+/* ---- Graphs ---- */
+
+/* Each row's options->n_neighbors nearest other rows, nearest first, and the distances to them:
+ * both n x n_neighbors. Where a row has fewer, the rest are -1 and INFINITY. */
+MC_API mc_status mc_neighbors(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                              const mc_options *options, int32_t *neighbors, double *distances);
+
+/* The same by geodesic distance, in the graph of each row's options->graph_neighbors nearest. */
+MC_API mc_status mc_geodesic_neighbors(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                                       const mc_options *options, int32_t *neighbors,
+                                       double *distances);
+
+/* Compressed sparse rows: node i's edges are those from offsets[i] up to offsets[i + 1].
+ * A length of 0 is an edge, and INFINITY is none. */
+typedef struct mc_graph {
+    size_t n_nodes;
+    const int64_t *offsets; /* n_nodes + 1, rising from 0 */
+    const int32_t *targets;
+    const double *lengths;
+} mc_graph;
+
+/* Which shortest paths to find, and where to put them. Start from all zeros. Each output is
+ * n_sources x n, or NULL if it is not wanted. */
+typedef struct mc_paths {
+    const int32_t *sources; /* NULL for all n nodes */
+    size_t n_sources;
+    size_t n_nearest;       /* stop once this many other nodes are settled; 0 never stops */
+    double *distances;      /* INFINITY where no path was found */
+    float *distances32;     /* the same, rounded */
+    int32_t *predecessors;  /* the node before the last on each path; -1 where there is none */
+} mc_paths;
+
+MC_API mc_status mc_shortest_paths(mc_workspace *workspace, const mc_graph *graph, int directed,
+                                   const mc_paths *paths);
+
+/* Shortest paths in the undirected graph of each row's options->n_neighbors nearest. With
+ * `connect`, its parts are first bridged by minimum linkage. It refuses options->groups. */
+MC_API mc_status mc_geodesic_distances(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                                       const mc_options *options, int connect,
+                                       const mc_paths *paths);
+
+/* ---- Embedding ---- */
+
+/* For each row, the weights that sum to 1 and best rebuild it from its neighbours, which are
+ * given as mc_neighbors writes them. `weights` is n x options->n_neighbors, and `residuals`,
+ * each row less its reconstruction, is n x d; either may be NULL. */
+MC_API mc_status mc_reconstruction_weights(mc_workspace *workspace, const double *x, size_t n,
+                                           size_t d, const mc_options *options,
+                                           const int32_t *neighbors, const double *distances,
+                                           double *weights, double *residuals);
+
+/* Applies a fitted projection: (x - mean) times the transpose of `components`, which is
+ * n_components x d. `embedding` is n x n_components. */
+MC_API mc_status mc_project(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                            const double *mean, const double *components, size_t n_components,
+                            double *embedding);
 
 #ifdef __cplusplus
 }

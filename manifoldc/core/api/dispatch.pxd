@@ -4,9 +4,10 @@ from libc.stdint cimport int32_t
 
 from manifoldc.core.methods.fit cimport Method
 from manifoldc.core.methods.predictor cimport Predictor
-from manifoldc.core.runtime.types cimport mc_model
+from manifoldc.core.runtime.types cimport mc_graph, mc_model, mc_paths
 from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.entrance cimport Input
+from manifoldc.core.space.neighbors cimport Neighbors
 
 
 cdef struct Engine:
@@ -17,6 +18,14 @@ cdef struct Engine:
     void (*edge_weighted_tree)(Workspace*, const Input*, int32_t*, double*) noexcept nogil
     void (*build_predictor)(Workspace*, Predictor*, const mc_model*, const Input*) noexcept nogil
     void (*predict)(Workspace*, const Predictor*, const Input*, int32_t*) noexcept nogil
+    void (*row_neighbors)(Workspace*, const Input*, const Neighbors*) noexcept nogil
+    void (*geodesic_neighbors)(Workspace*, const Input*, const Neighbors*) noexcept nogil
+    void (*shortest_paths)(Workspace*, const mc_graph*, bint, const mc_paths*) noexcept nogil
+    void (*geodesic_distances)(Workspace*, const Input*, bint, const mc_paths*) noexcept nogil
+    void (*reconstruct)(Workspace*, const Input*, const Neighbors*, double*, double*) noexcept nogil
+    void (*project)(
+        Workspace*, const Input*, const double*, const double*, Py_ssize_t, double*
+    ) noexcept nogil
 
 
 # engine.pyx, under the names that setup.py gives it. Off x86-64 they are all the baseline.

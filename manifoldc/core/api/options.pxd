@@ -16,6 +16,7 @@ cdef inline mc_options default_options() noexcept nogil:
     options.size, options.metric, options.assign_noise = sizeof(options), MC_EUCLIDEAN, True
     options.n_neighbors, options.scale, options.tolerance, options.bandwidth = 12, 10, -1, -1
     options.layer_fraction, options.min_cluster_fraction = 0.25, 0.02
+    options.graph_neighbors, options.reg, options.decay = 2, 0.3, 1
     return options
 
 
@@ -47,4 +48,7 @@ cdef inline mc_options read_options(Workspace* ws, const mc_options* given) noex
     check_range(ws, "bandwidth", options.bandwidth, -INFINITY, INFINITY)
     check_range(ws, "layer_fraction", options.layer_fraction, 0, 0.5)
     check_range(ws, "min_cluster_fraction", options.min_cluster_fraction, 0, 0.5)
+    check_range(ws, "graph_neighbors", options.graph_neighbors, 1, MC_MAX_ROWS)
+    check_range(ws, "reg", options.reg, 0, 1e20)
+    check_range(ws, "decay", options.decay, 0, 100)
     return options

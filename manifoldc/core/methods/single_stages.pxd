@@ -29,7 +29,7 @@ cdef inline void minimum_linkage(Workspace* ws, Fit* fit) noexcept nogil:
     sets, member = identity(ws, points.count), indices(ws, rows.count)
     fit.merges = no_edges(ws, points.count)
     if groups != NULL:
-        check_indices(ws, "groups", groups, rows.count, rows.count)
+        check_indices(ws, "groups", groups, rows.count, 0, rows.count)
     if failed(ws):
         return
     for group in range(rows.count):

@@ -92,9 +92,10 @@ cdef inline void check_weights(Workspace* ws, const double* weights, Py_ssize_t 
 
 
 cdef inline void check_indices(
-    Workspace* ws, const char* name, const int32_t* index, Py_ssize_t count, Py_ssize_t stop
+    Workspace* ws, const char* name, const int32_t* index, Py_ssize_t count, Py_ssize_t low,
+    Py_ssize_t stop,
 ) noexcept nogil:
     for i in range(0 if failed(ws) else count):
-        if not 0 <= index[i] < stop:
+        if not low <= index[i] < stop:
             fail_on(ws, MC_BAD_VALUE, name, "has %.0f at position %.0f, out of range", index[i], i)
             return

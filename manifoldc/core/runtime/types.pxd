@@ -47,6 +47,9 @@ cdef extern from "manifoldc.h" nogil:
         double bandwidth
         double layer_fraction
         double min_cluster_fraction
+        size_t graph_neighbors
+        double reg
+        double decay
 
     ctypedef struct mc_model:
         size_t n_rows
@@ -65,3 +68,17 @@ cdef extern from "manifoldc.h" nogil:
         const int32_t* order
         const int32_t* merges
         const double* heights
+
+    ctypedef struct mc_graph:
+        size_t n_nodes
+        const int64_t* offsets
+        const int32_t* targets
+        const double* lengths
+
+    ctypedef struct mc_paths:
+        const int32_t* sources
+        size_t n_sources
+        size_t n_nearest
+        double* distances
+        float* distances32
+        int32_t* predecessors

@@ -9,7 +9,7 @@ from libc.stdio cimport snprintf
 from libc.string cimport memset
 
 from manifoldc.core.runtime.arena cimport Arena, push_block
-from manifoldc.core.runtime.platform cimport atomic_set, clock_seconds
+from manifoldc.core.runtime.platform cimport atomic_get, atomic_set, clock_seconds
 from manifoldc.core.runtime.team cimport (
     Task, Team, default_thread_count, post_job, start_team, stop_team, unfinished, work_or_wait,
 )
@@ -29,7 +29,7 @@ cdef struct Workspace:
     void* progress_context
     const char* stage
     double stage_done, stage_share  # the running job covers [done, done + share] of its stage
-    double next_report
+    double stage_reported, next_report
     mc_status status
     char message[256]
 
@@ -122,7 +122,8 @@ cdef inline void finish_stage(Workspace* ws) noexcept nogil:
 
 cdef inline void begin_stage(Workspace* ws, const char* name) noexcept nogil:
     finish_stage(ws)
-    ws.stage, ws.stage_done, ws.stage_share = name, 0, 0
+    ws.stage = name
+    ws.stage_done = ws.stage_share = ws.stage_reported = 0
     if ws.progress != NULL and not failed(ws):
         report(ws, 0)
 
@@ -135,12 +136,18 @@ cdef inline void advance(Workspace* ws, double share) noexcept nogil:
 cdef inline bint interrupted(Workspace* ws, double fraction) noexcept nogil:
     """Report, at most 20 times a second, how far the work is. For the calling thread only."""
     if ws.progress != NULL and ws.stage != NULL and not failed(ws):
+        ws.stage_reported = max(ws.stage_reported, ws.stage_done + fraction * ws.stage_share)
         now = clock_seconds()
         if now >= ws.next_report:
             if ws.next_report > 0:
-                report(ws, min(ws.stage_done + fraction * ws.stage_share, 1.0))
+                report(ws, min(ws.stage_reported, 0.999))  # 1 is for the stage's end
             ws.next_report = now + 0.05
     return failed(ws)
+
+
+cdef inline bint task_interrupted(Workspace* ws, int worker) noexcept nogil:
+    """Tell a long task, on any thread, to give up."""
+    return interrupted(ws, 0) if worker == 0 else atomic_get(&ws.team.dismissed)
 
 
 # Threads

@@ -34,7 +34,7 @@ cdef inline void normalise(const double* row, double* out, Py_ssize_t dims) noex
         out[axis] /= norm
 
 
-cdef inline void project_rows(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void map_rows(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
     job = <Conversion*>context
     dims = job.space.dims
     for i in range(first, stop):
@@ -56,7 +56,7 @@ cdef inline void rescale_cells(void* context, Py_ssize_t first, Py_ssize_t stop,
         x[at] = value if fabs(value) >= 2.0 ** -450 else 0
 
 
-cdef inline double project(Workspace* ws, Conversion* job, Py_ssize_t n) noexcept nogil:
+cdef inline double map_into_space(Workspace* ws, Conversion* job, Py_ssize_t n) noexcept nogil:
     """Check job.source and bring it into the box or onto the sphere. Return its magnitude."""
     dims = job.space.dims
     largest = check_finite(ws, "X", job.source, n, dims)
@@ -67,7 +67,7 @@ cdef inline double project(Workspace* ws, Conversion* job, Py_ssize_t n) noexcep
         if largest_magnitude(job.source + i * dims, dims) == 0:
             fail(ws, MC_BAD_VALUE, "X has only zeros in row %.0f, which has no direction for the "
                  "cosine metric", i, 0)
-    parallel_ranges(ws, project_rows, job, n, 1 + 16384 // dims)
+    parallel_ranges(ws, map_rows, job, n, 1 + 16384 // dims)
     job.source = job.x
     return 0 if failed(ws) else largest_magnitude(job.x, n * dims)
 
@@ -101,7 +101,7 @@ cdef inline double* first_coordinates(
     """Convert the rows that a space is made for, and let those with weight set its scale."""
     cdef Conversion job = Conversion(space, x, NULL, Scale(1, 1))
     dims = space.dims
-    largest = project(ws, &job, n)
+    largest = map_into_space(ws, &job, n)
     if failed(ws):
         return NULL
     if weights != NULL:
@@ -119,5 +119,5 @@ cdef inline double* more_coordinates(
 ) noexcept nogil:
     """Convert new rows for a space whose scale is set."""
     cdef Conversion job = Conversion(space, x, NULL, Scale(1, 1))
-    project(ws, &job, n)
+    map_into_space(ws, &job, n)
     return rescale(ws, &job, n)

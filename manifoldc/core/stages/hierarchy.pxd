@@ -18,11 +18,11 @@ cdef inline void check_model(Workspace* ws, const mc_model* model) noexcept nogi
     if not 0 < model.n_points <= model.n_rows:
         fail(ws, MC_BAD_VALUE, "the model has %.0f points in %.0f rows", model.n_points, model.n_rows)
     check_pointer(ws, "the model's order", model.order)
-    check_indices(ws, "the model's order", model.order, model.n_rows, model.n_rows)
+    check_indices(ws, "the model's order", model.order, model.n_rows, 0, model.n_rows)
     if model.n_rows > 1:
         check_pointer(ws, "the model's merges", model.merges)
         check_pointer(ws, "the model's heights", model.heights)
-        check_indices(ws, "the model's merges", model.merges, 2 * model.n_rows - 2, model.n_rows)
+        check_indices(ws, "the model's merges", model.merges, 2 * model.n_rows - 2, 0, model.n_rows)
 
 
 cdef inline void check_count(Workspace* ws, size_t n_clusters, size_t n_points) noexcept nogil:

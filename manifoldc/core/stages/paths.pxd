@@ -1,0 +1,140 @@
+"""Dijkstra's shortest paths, one source to a thread."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from manifoldc.core.runtime.heap cimport Heap, heap_at, lower_key, pop
+from manifoldc.core.runtime.platform cimport prefetch
+from manifoldc.core.runtime.types cimport mc_graph, mc_paths
+from manifoldc.core.runtime.workspace cimport (
+    Workspace, advance, doubles, indices, parallel_ranges, take_zeros, task_interrupted, workers,
+)
+from manifoldc.core.space.neighbors cimport Neighbors
+
+cdef enum:
+    EDGE_BATCH = 32
+
+
+cdef struct Walker:  # a thread's state. Between sources, every distance is infinite.
+    Heap heap
+    double* distance
+    int32_t* before
+    int32_t* settled
+    char own_cache_line[64]
+
+
+cdef struct PathJob:
+    Workspace* ws
+    mc_graph graph
+    Py_ssize_t n_nearest
+    const mc_paths* rows  # the results go into whole rows,
+    const Neighbors* lists  # or into lists of the nearest
+    Walker* walkers
+    double* doubles
+    int32_t* indices
+
+
+cdef inline Walker* walker_of(const PathJob* job, int worker) noexcept nogil:
+    cdef Py_ssize_t n = job.graph.n_nodes
+    walker = &job.walkers[worker]
+    if walker.distance == NULL:
+        distance, index = job.doubles + worker * (2 * n + 4), job.indices + worker * 4 * n
+        walker.distance, walker.before, walker.settled = distance, index, index + n
+        walker.heap = heap_at(distance + n, index + 2 * n, index + 3 * n, n)
+        for node in range(n):
+            distance[node] = INFINITY
+    return walker
+
+
+cdef inline void relax(const mc_graph* graph, Walker* walker, int32_t node) noexcept nogil:
+    cdef Py_ssize_t improved[EDGE_BATCH]
+    cdef Py_ssize_t count, first = graph.offsets[node], stop = graph.offsets[node + 1]
+    distance, here = walker.distance, walker.distance[node]
+    while first < stop:
+        count = 0
+        for edge in range(first, min(first + EDGE_BATCH, stop)):  # few improve: list them first
+            improved[count] = edge
+            count += here + graph.lengths[edge] < distance[graph.targets[edge]]
+        for i in range(count):
+            target, length = graph.targets[improved[i]], here + graph.lengths[improved[i]]
+            distance[target], walker.before[target] = min(length, distance[target]), node
+            lower_key(&walker.heap, target, distance[target])
+            edges = graph.offsets[target]
+            prefetch(graph.targets + edges)
+            prefetch(graph.lengths + edges)
+            prefetch(graph.lengths + edges + 8)
+        first += EDGE_BATCH
+
+
+cdef inline Py_ssize_t settle(const PathJob* job, Walker* walker, int32_t source, int worker) noexcept nogil:
+    """Settle the source and then the nearest nodes, and return how many that makes."""
+    cdef Py_ssize_t count = 0
+    walker.distance[source], walker.before[source] = 0, -1
+    lower_key(&walker.heap, source, 0)
+    while walker.heap.size > 0:
+        walker.settled[count] = node = pop(&walker.heap)
+        count += 1
+        if count > job.n_nearest or (count % 65536 == 0 and task_interrupted(job.ws, worker)):
+            break
+        relax(&job.graph, walker, node)
+    while walker.heap.size > 0:  # reached, but perhaps not by a shortest path
+        walker.distance[pop(&walker.heap)] = INFINITY
+    return count
+
+
+cdef inline void write_row(const PathJob* job, const Walker* walker, Py_ssize_t row) noexcept nogil:
+    cdef Py_ssize_t n = job.graph.n_nodes, start = row * n
+    out, distance = job.rows, walker.distance
+    for node in range(n if out.distances != NULL else 0):
+        out.distances[start + node] = distance[node]
+    for node in range(n if out.distances32 != NULL else 0):
+        out.distances32[start + node] = <float>distance[node]
+    for node in range(n if out.predecessors != NULL else 0):
+        out.predecessors[start + node] = walker.before[node] if distance[node] < INFINITY else -1
+
+
+cdef inline void write_list(
+    const PathJob* job, const Walker* walker, Py_ssize_t row, Py_ssize_t count
+) noexcept nogil:
+    k = job.lists.k
+    for place in range(k):
+        node = walker.settled[place + 1] if place + 1 < count else -1
+        job.lists.index[row * k + place] = <int32_t>node
+        job.lists.length[row * k + place] = walker.distance[node] if node >= 0 else INFINITY
+
+
+cdef inline void walk_sources(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+    job = <PathJob*>context
+    walker = walker_of(job, worker)
+    sources = job.rows.sources if job.rows != NULL else <const int32_t*>NULL
+    for row in range(first, stop):
+        count = settle(job, walker, sources[row] if sources != NULL else <int32_t>row, worker)
+        if job.rows != NULL:
+            write_row(job, walker, row)
+        else:
+            write_list(job, walker, row, count)
+        for i in range(count):
+            walker.distance[walker.settled[i]] = INFINITY
+
+
+cdef inline Py_ssize_t source_count(const mc_paths* paths, Py_ssize_t n_nodes) noexcept nogil:
+    return <Py_ssize_t>paths.n_sources if paths.sources != NULL else n_nodes
+
+
+cdef inline void find_paths(
+    Workspace* ws, const mc_graph* graph, const mc_paths* rows, const Neighbors* lists
+) noexcept nogil:
+    """Fill either `rows` or `lists`; the other is NULL."""
+    cdef Py_ssize_t n = graph.n_nodes, team = workers(ws)
+    cdef PathJob job = PathJob(
+        ws, graph[0], n, rows, lists, <Walker*>take_zeros(ws, team, sizeof(Walker)),
+        doubles(ws, team * (2 * n + 4)), indices(ws, team * 4 * n),
+    )
+    advance(ws, 1)
+    if lists != NULL:
+        job.n_nearest = lists.k
+        parallel_ranges(ws, walk_sources, &job, n, 1 + 2048 // lists.k)
+    else:
+        if 0 < rows.n_nearest < graph.n_nodes:
+            job.n_nearest = rows.n_nearest
+        parallel_ranges(ws, walk_sources, &job, source_count(rows, n), 1 + 2048 // n)
