@@ -2,6 +2,8 @@
 
 from manifoldc._paths import get_include, get_library_dir
 from manifoldc.clustering import CSPV, HCPC, PHA
+from manifoldc.embedding import GNPE, NPE
+from manifoldc.graphs import geodesic_distances, geodesic_neighbors, neighbor_graph, shortest_paths
 from manifoldc.stages import (
     edge_weighted_tree,
     gamma_clusters,
@@ -16,15 +18,21 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CSPV",
+    "GNPE",
     "HCPC",
+    "NPE",
     "PHA",
     "edge_weighted_tree",
     "gamma_clusters",
+    "geodesic_distances",
+    "geodesic_neighbors",
     "get_include",
     "get_library_dir",
     "knee_noise",
     "layers",
     "minimum_linkage",
+    "neighbor_graph",
     "potential",
     "potential_matrix",
+    "shortest_paths",
 ]

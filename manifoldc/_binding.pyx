@@ -8,14 +8,16 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.number cimport PyIndex_Check
 from libc.math cimport isnan
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cimport manifoldc._library as lib
 cimport manifoldc.core.runtime.types as types
 from manifoldc.core.runtime.platform cimport clock_seconds
 from manifoldc.core.runtime.types cimport (
-    mc_model, mc_options, mc_predictor, mc_status, mc_workspace,
+    mc_graph, mc_model, mc_options, mc_paths, mc_predictor, mc_status, mc_workspace,
 )
+
+import os
 
 from numpy import bool_, dtype, empty, floating
 
@@ -34,7 +36,21 @@ cdef void* data(array) except? NULL:
     return address
 
 
+cdef new_matrix(rows, columns, kind="float64"):
+    """Refuse at once what the system would grant and then be unable to hold."""
+    size = rows * columns * dtype(kind).itemsize
+    if size > 1e8 and hasattr(os, "sysconf"):  # Windows refuses by itself
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        if size > memory:
+            raise MemoryError(
+                f"a result of {rows:,} x {columns:,} {kind} needs {size / 1e9:,.1f} GB, "
+                f"and this machine has {memory / 1e9:,.1f} GB"
+            )
+    return empty((rows, columns), kind)
+
+
 include "binding/options.pxi"
 include "binding/call.pxi"
 include "binding/clustering.pxi"
 include "binding/stages.pxi"
+include "binding/graphs.pxi"

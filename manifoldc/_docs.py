@@ -32,6 +32,33 @@ box : float or array-like of shape (n_features,), optional
     that the process may run on, capped by ``OMP_NUM_THREADS``.
 progress : bool or callable, default False
     True shows a tqdm bar. A callable is given each stage's name and the fraction done.""",
+    "paths": """sources : int or array-like of int, optional
+    Where the paths start. The default is every row.
+return_predecessors : bool, default False
+    Whether to return the paths too.
+dtype : {float64, float32}, default float64
+    The type of the result. Paths are always summed in float64.""",
+    "paths_returned": """distances : ndarray of shape (n_sources, n_rows)
+    Infinite where there is no path.
+predecessors : ndarray of shape (n_sources, n_rows)
+    If asked for: the last stop before each row on its path, or -1 if there is none.""",
+    "reconstruction": """n_components : int, default 2
+    The dimensions of the embedding, at most the rank of the centred data.
+n_neighbors : int, default 12
+    How many neighbours rebuild each row, up to 1,000. A row that has fewer uses those.
+reg : float, default 0.3
+    The penalty on the weights, as a share of the trace of the neighbours' Gram matrix.
+ridge : float, optional
+    Added to the reconstruction error in every direction, as a share of its mean. By
+    default it is chosen from the data. 0 is the published method, with axes of unit length.
+supervised : bool, default True
+    Whether to take neighbours only from a row's own class, when `fit` is given `y`.""",
+    "embedding_attributes": """components_ : ndarray of shape (n_components, n_features)
+    The axes, best first. Each one's largest entry is positive.
+mean_ : ndarray of shape (n_features,)
+    The mean of the fitted rows.
+eigenvalues_ : ndarray of shape (n_components,)
+    The smallest ratios of reconstruction error, with the ridge, to variance.""",
     "clusterer_attributes": """labels_ : ndarray of shape (n_rows,)
     Each row's cluster, numbered from 0 by falling size.
 n_clusters_ : int

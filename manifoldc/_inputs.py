@@ -12,27 +12,28 @@ import numpy as np
 from manifoldc._binding import MAX_CELLS, MAX_ROWS
 
 if TYPE_CHECKING:
-    from manifoldc._types import Floats, Indices
+    from manifoldc._types import Floats, Graph, Indices
 
 _FLOAT64 = np.dtype(np.float64)
 
 
-def as_matrix(X: Any) -> Floats:
+def as_matrix(X: Any, name: str = "X") -> Floats:
     """Return X as a C-contiguous float64 matrix with at least one row and one column."""
-    array = X if type(X) is np.ndarray else _as_array("X", X)
+    array = X if type(X) is np.ndarray else _as_array(name, X)
     if array.ndim != 2:
         raise ValueError(
-            f"X must be a 2-D array of rows, but has shape {array.shape}. Reshape your data: "
+            f"{name} must be a 2-D array, but has shape {array.shape}. Reshape your data: "
             "X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row."
         )
     if not array.size:
         what = "feature(s)" if len(array) else "sample(s)"
-        raise ValueError(f"X has 0 {what} (shape={array.shape}) while a minimum of 1 is required.")
+        raise ValueError(f"{name} has 0 {what} (shape={array.shape}) while a minimum of 1 is required.")
     if len(array) > MAX_ROWS or array.size > MAX_CELLS:
         raise ValueError(
-            f"X has shape {array.shape}; the limits are {MAX_ROWS:,} rows and {MAX_CELLS:,} values"
+            f"{name} has shape {array.shape}; "
+            f"the limits are {MAX_ROWS:,} rows and {MAX_CELLS:,} values"
         )
-    return as_floats("X", array)
+    return as_floats(name, array)
 
 
 def as_vector(name: str, values: Any, length: int | None = None) -> Floats:
@@ -74,6 +75,52 @@ def as_groups(name: str, labels: Any, n_rows: int) -> Indices:
     _refuse(name, np.vectorize(_is_missing, otypes=[bool])(array), "a missing value")
     seen: dict[Any, int] = {}  # labels of mixed types cannot be sorted
     return np.array([seen.setdefault(label, len(seen)) for label in array], np.int32)
+
+
+def as_classes(y: Any, n_rows: int) -> Indices:
+    """Return a number for each row's class, and refuse a target that is not classes."""
+    classes, labels = as_groups("y", y, n_rows), np.asarray(y).reshape(-1)
+    if labels.dtype.kind in "fO":
+        numbers = [label for label in set(labels.tolist()) if isinstance(label, float)]
+        if not all(number.is_integer() for number in numbers):
+            raise ValueError(
+                "Unknown label type: y is continuous, but it is used as classes. "
+                "Pass supervised=False to ignore it."
+            )
+    return classes
+
+
+def as_sources(sources: Any, n_nodes: int) -> Indices | None:
+    """Return one node or several as a vector of indices, or None."""
+    if sources is None:
+        return None
+    array = _as_array("sources", sources)
+    if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
+        raise TypeError(f"sources must be an integer or a list of them, not {sources!r}")
+    array = array.reshape(-1)
+    _refuse("sources", (array < 0) | (array >= n_nodes), f"an index outside 0 to {n_nodes - 1}")
+    return array.astype(np.int32)
+
+
+def as_graph(name: str, graph: Any) -> tuple[Graph, int]:
+    """Return the compressed rows of a sparse or dense matrix, and its number of columns."""
+    if not is_sparse(graph):
+        matrix = as_matrix(graph, name)
+        is_edge = matrix != np.inf
+        offsets = np.r_[0, is_edge.sum(axis=1).cumsum()].astype(np.int64)
+        targets = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
+        return (offsets, targets[is_edge], matrix[is_edge]), matrix.shape[1]
+    if graph.ndim != 2 or not 0 < min(graph.shape) <= max(graph.shape) <= MAX_ROWS:
+        raise ValueError(f"{name} has shape {graph.shape}; it needs 1 to {MAX_ROWS:,} rows and columns")
+    rows = graph.tocsr()
+    if graph.format == "bsr" and graph.blocksize != (1, 1):  # a block's filling is not edges
+        rows = rows.copy()
+        rows.eliminate_zeros()
+    offsets, count = np.require(rows.indptr, np.int64, "CA"), rows.indptr[-1]
+    if len(offsets) != rows.shape[0] + 1 or count > min(len(rows.indices), len(rows.data)):
+        raise ValueError(f"{name} is damaged: its indptr does not match its shape and entries")
+    targets = np.require(rows.indices, np.int32, "CA")
+    return (offsets, targets, as_floats(name, rows.data)), rows.shape[1]
 
 
 def as_floats(name: str, array: np.ndarray) -> Floats:

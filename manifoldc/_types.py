@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]
 Mask = NDArray[np.bool_]
+Graph = tuple[NDArray[np.int64], Indices, Floats]  # offsets, targets and lengths
 Metric = Literal["euclidean", "sqeuclidean", "manhattan", "cosine", "precomputed"]
 Listener = Callable[[str, float], object]
 Progress = bool | Listener

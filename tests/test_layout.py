@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 CORE = Path(__file__).parent.parent / "manifoldc" / "core"
-LAYERS = ["runtime", "space", "stages", "methods", "api", "core"]
+LAYERS = ["runtime", "space", "stages", "methods", "api", "exports", "core"]
 SOURCES = sorted(path for path in CORE.rglob("*.px[di]") if path.stat().st_size)
 SOURCES += sorted(CORE.glob("*.pyx"))
 

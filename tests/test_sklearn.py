@@ -11,7 +11,7 @@ from sklearn.utils import estimator_checks
 
 import manifoldc as mc
 
-ESTIMATORS = CLUSTERERS
+ESTIMATORS = [*CLUSTERERS, mc.NPE, mc.GNPE]
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.*does not inherit from:UserWarning", "ignore::sklearn.exceptions.SkipTestWarning"
@@ -46,3 +46,19 @@ def test_repr_and_unknown_parameters():
     assert repr(mc.HCPC(3, metric="cosine")) == "HCPC(n_clusters=3, metric='cosine')"
     with pytest.raises(ValueError, match="Invalid parameter 'k'"):
         mc.HCPC().set_params(k=3)
+
+
+@pytest.mark.parametrize("embedder", [mc.NPE, mc.GNPE])
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_get_feature_names_out_error",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_global_output_transform_pandas",
+    ],
+)
+def test_transformer_checks(embedder, check):
+    getattr(estimator_checks, check)(embedder.__name__, embedder())

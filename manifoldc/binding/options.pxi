@@ -58,6 +58,10 @@ cdef mc_options read_options(dict given, box=None, weights=None) except *:
         options.n_clusters = check_count("n_clusters", given["n_clusters"])
     if "n_neighbors" in given:
         options.n_neighbors = check_count("n_neighbors", given["n_neighbors"])
+    if "graph_neighbors" in given:
+        options.graph_neighbors = check_count("graph_neighbors", given["graph_neighbors"])
+    read_number(given, "reg", &options.reg)
+    read_number(given, "decay", &options.decay)
     read_number(given, "scale", &options.scale)
     read_number(given, "layer_fraction", &options.layer_fraction)
     read_number(given, "min_cluster_fraction", &options.min_cluster_fraction)

@@ -4,7 +4,8 @@
 def potential(X, dict given, box, weights, progress, bint pairwise):
     cdef size_t n, d
     n, d = X.shape
-    options, result = read_options(given, box, weights), empty([n] * (1 + pairwise))
+    options = read_options(given, box, weights)
+    result = new_matrix(n, n) if pairwise else empty(n)
     x, out = <double*>data(X), <double*>data(result)
     call = begin(given.get("n_threads"), progress)
     with nogil:

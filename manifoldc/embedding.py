@@ -1,0 +1,101 @@
+"""The embeddings: linear maps that keep each row's place among its neighbours."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from manifoldc._docs import with_shared_docs
+from manifoldc._embedder import Embedder
+
+if TYPE_CHECKING:
+    from manifoldc._types import Progress
+
+
+@with_shared_docs
+class NPE(Embedder):
+    """Neighbourhood preserving embedding (He, Cai, Yan and Zhang, 2005).
+
+    Each row is rebuilt as a weighted mean of its nearest neighbours. The projection keeps
+    the directions in which those weights work best.
+
+    Parameters
+    ----------
+    {reconstruction}
+    {running}
+
+    Attributes
+    ----------
+    {embedding_attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from manifoldc import NPE
+    >>> NPE(2).fit_transform(*load_wine(return_X_y=True)).shape
+    (178, 2)
+    """
+
+    _geodesic = False
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        n_neighbors: int = 12,
+        reg: float = 0.3,
+        ridge: float | None = None,
+        supervised: bool = True,
+        n_threads: int | None = None,
+        progress: Progress = False,
+    ) -> None:
+        self.n_components, self.n_neighbors, self.supervised = n_components, n_neighbors, supervised
+        self.reg, self.ridge, self.n_threads, self.progress = reg, ridge, n_threads, progress
+
+
+@with_shared_docs
+class GNPE(Embedder):
+    """NPE with neighbours that are nearest along the data, not through the space around it.
+
+    It follows patent application CN107871139A, whose legal status we have not checked.
+
+    Parameters
+    ----------
+    {reconstruction}
+    graph_neighbors : int, default 2
+        How many nearest rows each row is joined to in the graph that the paths follow.
+        Unless it is less than `n_neighbors`, the neighbours are NPE's.
+    decay : float, default 1
+        How fast a neighbour's weight falls with its geodesic distance.
+    {running}
+
+    Attributes
+    ----------
+    {embedding_attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from manifoldc import GNPE
+    >>> X, y = load_digits(return_X_y=True)
+    >>> GNPE(10).fit(X[:1000], y[:1000]).transform(X[1000:]).shape
+    (797, 10)
+    """
+
+    _geodesic = True
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        n_neighbors: int = 12,
+        reg: float = 0.3,
+        ridge: float | None = None,
+        supervised: bool = True,
+        graph_neighbors: int = 2,
+        decay: float = 1.0,
+        n_threads: int | None = None,
+        progress: Progress = False,
+    ) -> None:
+        self.n_components, self.n_neighbors, self.supervised = n_components, n_neighbors, supervised
+        self.reg, self.ridge, self.n_threads, self.progress = reg, ridge, n_threads, progress
+        self.graph_neighbors, self.decay = graph_neighbors, decay
