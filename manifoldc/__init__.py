@@ -1,5 +1,8 @@
 """Clustering and embedding of noisy data that lies on curved shapes."""
 
+from importlib import import_module
+from types import ModuleType
+
 from manifoldc._paths import get_include, get_library_dir
 from manifoldc.clustering import CSPV, HCPC, PHA
 from manifoldc.embedding import GNPE, NPE
@@ -13,6 +16,8 @@ from manifoldc.stages import (
     potential,
     potential_matrix,
 )
+from manifoldc.storage import load, save
+from manifoldc.tracking import Tracker
 
 __version__ = "0.1.0"
 
@@ -22,6 +27,7 @@ __all__ = [
     "HCPC",
     "NPE",
     "PHA",
+    "Tracker",
     "edge_weighted_tree",
     "gamma_clusters",
     "geodesic_distances",
@@ -30,9 +36,18 @@ __all__ = [
     "get_library_dir",
     "knee_noise",
     "layers",
+    "load",
     "minimum_linkage",
     "neighbor_graph",
     "potential",
     "potential_matrix",
+    "save",
     "shortest_paths",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import `plot`, and with it Matplotlib, only when it is used."""
+    if name == "plot":
+        return import_module("manifoldc.plot")
+    raise AttributeError(f"module 'manifoldc' has no attribute {name!r}")

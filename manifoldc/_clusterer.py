@@ -14,7 +14,7 @@ from manifoldc._progress import as_listener
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._types import Floats, Indices, Metric, Progress
+    from manifoldc._types import Floats, Indices, Mask, Metric, Progress
 
 # The arrays of mc_model in manifoldc.h.
 MODEL_DTYPES = {
@@ -41,6 +41,12 @@ class Clustering(Fitted):
         if name not in self.derived:
             self.derived[name] = np.frombuffer(self.model[name], MODEL_DTYPES[name]).copy()
         return self.derived[name]
+
+    def index(self, n_threads: int | None, only: Mask | None = None) -> _binding.Predictor:
+        """Build a search index over the fitted rows, or only some of them."""
+        model = self.model if only is None else {**self.model, "weights": only.astype(np.float64)}
+        settings = {"metric": self.metric, "assign_noise": self.assign_noise}
+        return _binding.Predictor(model, self.X, self.n_features, settings, self.box, n_threads)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "derived": {}}
@@ -123,10 +129,7 @@ class Clusterer(Estimator[Clustering]):
         rows = self._new_rows(X, fitted)
         predictor = fitted.derived.get("predictor")
         if predictor is None:
-            settings = {"metric": fitted.metric, "assign_noise": fitted.assign_noise}
-            predictor = fitted.derived["predictor"] = _binding.Predictor(
-                fitted.model, fitted.X, fitted.n_features, settings, fitted.box, self.n_threads
-            )
+            predictor = fitted.derived["predictor"] = fitted.index(self.n_threads)
         return predictor.predict(rows, self.n_threads, as_listener(self.progress))
 
     def cut(self, n_clusters: int) -> Indices:

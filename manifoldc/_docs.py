@@ -59,6 +59,12 @@ mean_ : ndarray of shape (n_features,)
     The mean of the fitted rows.
 eigenvalues_ : ndarray of shape (n_components,)
     The smallest ratios of reconstruction error, with the ridge, to variance.""",
+    "model": """model : GHCPC, HCPC, PHA or CSPV
+    A fitted clusterer.""",
+    "positions": """X : array-like of shape (n_rows, n_features)
+    Where to draw the fitted rows: the first two columns of the data, or of an embedding.""",
+    "ax": """ax : matplotlib.axes.Axes, optional
+    Where to draw. The default is a new figure.""",
     "clusterer_attributes": """labels_ : ndarray of shape (n_rows,)
     Each row's cluster, numbered from 0 by falling size.
 n_clusters_ : int

@@ -33,6 +33,8 @@ cdef extern from "manifoldc.h" nogil:
     void mc_predictor_free(mc_predictor*)
     mc_status mc_predict(
         mc_workspace*, const mc_predictor*, const double*, size_t, size_t, int32_t*)
+    mc_status mc_nearest(
+        mc_workspace*, const mc_predictor*, const double*, size_t, size_t, int32_t*, double*)
 
     mc_status mc_potential(
         mc_workspace*, const double*, size_t, size_t, const mc_options*, double*)

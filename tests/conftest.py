@@ -1,8 +1,11 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 from manifoldc import _binding
 
+os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 

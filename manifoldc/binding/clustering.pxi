@@ -116,3 +116,15 @@ cdef class Predictor:
             status = lib.mc_predict(call.workspace, self.predictor, x, n, d, out)
         call.finish(status)
         return labels
+
+    def nearest(self, X, n_threads):
+        """Return the nearest fitted rows, and the distances to them."""
+        cdef size_t n, d
+        n, d = X.shape
+        rows, distances = empty(n, INT32), empty(n)
+        x, out, lengths = <double*>data(X), <int32_t*>data(rows), <double*>data(distances)
+        call = begin(n_threads, None)
+        with nogil:
+            status = lib.mc_nearest(call.workspace, self.predictor, x, n, d, out, lengths)
+        call.finish(status)
+        return rows, distances

@@ -7,7 +7,7 @@ from manifoldc.core.api.graphs cimport (
 )
 from manifoldc.core.methods.hcpc cimport hcpc
 from manifoldc.core.methods.pha cimport cspv, pha
-from manifoldc.core.methods.predictor cimport build_predictor, predict
+from manifoldc.core.methods.predictor cimport build_predictor, nearest, predict
 from manifoldc.core.methods.single_stages cimport gamma_clusters, minimum_linkage
 from manifoldc.core.stages.projection cimport project
 from manifoldc.core.stages.weights cimport reconstruct
@@ -30,6 +30,7 @@ cdef public void fill_engine "MC_UNIT"(void* table) noexcept nogil:
     engine.edge_weighted_tree = edge_weighted_tree
     engine.build_predictor = build_predictor
     engine.predict = predict
+    engine.nearest = nearest
     engine.row_neighbors = row_neighbors
     engine.geodesic_neighbors = geodesic_neighbors
     engine.shortest_paths = shortest_paths

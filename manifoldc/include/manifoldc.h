@@ -182,6 +182,10 @@ MC_API void mc_predictor_free(mc_predictor *predictor);
 MC_API mc_status mc_predict(mc_workspace *workspace, const mc_predictor *predictor,
                             const double *x, size_t n, size_t d, int32_t *labels);
 
+/* Each new row's nearest fitted row of positive weight, and the distance to it. */
+MC_API mc_status mc_nearest(mc_workspace *workspace, const mc_predictor *predictor, const double *x,
+                            size_t n, size_t d, int32_t *rows, double *distances);
+
 /* ---- Stages ---- */
 
 /* n potentials: minus the sum of weight / max(distance, delta) over the other rows. */

@@ -18,6 +18,7 @@ cdef struct Engine:
     void (*edge_weighted_tree)(Workspace*, const Input*, int32_t*, double*) noexcept nogil
     void (*build_predictor)(Workspace*, Predictor*, const mc_model*, const Input*) noexcept nogil
     void (*predict)(Workspace*, const Predictor*, const Input*, int32_t*) noexcept nogil
+    void (*nearest)(Workspace*, const Predictor*, const Input*, int32_t*, double*) noexcept nogil
     void (*row_neighbors)(Workspace*, const Input*, const Neighbors*) noexcept nogil
     void (*geodesic_neighbors)(Workspace*, const Input*, const Neighbors*) noexcept nogil
     void (*shortest_paths)(Workspace*, const mc_graph*, bint, const mc_paths*) noexcept nogil

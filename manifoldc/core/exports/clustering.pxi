@@ -154,3 +154,15 @@ cdef public mc_status mc_predict(
     if begin_on_rows(workspace, &data, x, n, d, NULL, labels) and has(workspace, "predictor", predictor):
         engine(workspace).predict(<Workspace*>workspace, <const Predictor*>predictor, &data, labels)
     return end(workspace)
+
+
+cdef public mc_status mc_nearest(
+    mc_workspace* workspace, const mc_predictor* predictor, const double* x, size_t n, size_t d,
+    int32_t* rows, double* distances,
+) noexcept nogil:
+    cdef Input data
+    ws = <Workspace*>workspace
+    if begin_on_rows(workspace, &data, x, n, d, NULL, rows):
+        if has(workspace, "predictor", predictor) and has(workspace, "distances", distances):
+            engine(workspace).nearest(ws, <const Predictor*>predictor, &data, rows, distances)
+    return end(workspace)

@@ -13,7 +13,7 @@ from manifoldc.core.runtime.workspace cimport (
 from manifoldc.core.space.coordinates cimport more_coordinates
 from manifoldc.core.space.entrance cimport Input, Rows, enter, make_space
 from manifoldc.core.space.locate cimport locate
-from manifoldc.core.space.metric cimport length_of, power_of_two, scaled, span_of
+from manifoldc.core.space.metric cimport length_exponent, length_of, power_of_two, scaled, span_of
 from manifoldc.core.space.points cimport Points
 
 
@@ -60,12 +60,12 @@ cdef inline void build_predictor(
         enter(ws, &predictor.points, &rows, data)
 
 
-cdef inline void predict(
-    Workspace* ws, const Predictor* predictor, const Input* data, int32_t* labels
+cdef inline void find_rows(
+    Workspace* ws, const Predictor* predictor, const Input* data, int32_t* rows, double* lengths
 ) noexcept nogil:
+    """Find the nearest fitted rows, and the rescaled distances to them."""
     cdef const double* x = data.x
-    n, d = data.n, data.d
-    points, space = &predictor.points, &predictor.points.space
+    n, d, points, space = data.n, data.d, &predictor.points, &predictor.points.space
     if d != predictor.n_features:
         fail(ws, MC_BAD_SHAPE, "X has %.0f features, but the fit had %.0f", d, predictor.n_features)
     begin_stage(ws, "predict")
@@ -74,10 +74,26 @@ cdef inline void predict(
         check_not_negative(ws, "X", x, n, d)
     else:
         x = more_coordinates(ws, space, x, n)
-    listed, key = identity(ws, n), doubles(ws, n)
-    locate(ws, points, x, listed, n, key, labels)
-    to_caller = power_of_two(-space.exponent)
+    locate(ws, points, x, identity(ws, n), n, lengths, rows)
     for i in range(0 if failed(ws) else n):
-        row = points.origin[labels[i]]
-        away = scaled(span_of(space, length_of(space, key[i])), to_caller)
-        labels[i] = predictor.label[row] if away <= predictor.reach[row] else -1
+        rows[i], lengths[i] = points.origin[rows[i]], length_of(space, lengths[i])
+
+
+cdef inline void nearest(
+    Workspace* ws, const Predictor* predictor, const Input* data, int32_t* rows, double* distances
+) noexcept nogil:
+    find_rows(ws, predictor, data, rows, distances)
+    to_caller = power_of_two(-length_exponent(&predictor.points.space))
+    for i in range(0 if failed(ws) else data.n):
+        distances[i] = scaled(distances[i], to_caller)
+
+
+cdef inline void predict(
+    Workspace* ws, const Predictor* predictor, const Input* data, int32_t* labels
+) noexcept nogil:
+    space, lengths = &predictor.points.space, doubles(ws, data.n)
+    find_rows(ws, predictor, data, labels, lengths)
+    to_caller = power_of_two(-space.exponent)
+    for i in range(0 if failed(ws) else data.n):
+        away = scaled(span_of(space, lengths[i]), to_caller)
+        labels[i] = predictor.label[labels[i]] if away <= predictor.reach[labels[i]] else -1

@@ -1,0 +1,246 @@
+"""Pictures of fits, drawn with Matplotlib. Each function takes `ax` and returns it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from manifoldc._binding import check_count
+from manifoldc._docs import with_shared_docs
+from manifoldc._inputs import as_groups, as_matrix, column_names
+from manifoldc.stages import knee_noise
+
+try:
+    from matplotlib import colormaps, pyplot
+    from matplotlib.collections import LineCollection
+    from matplotlib.lines import Line2D
+except ImportError as error:
+    raise ImportError("manifoldc.plot needs Matplotlib: pip install matplotlib") from error
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
+
+    from manifoldc._clusterer import Clusterer
+    from manifoldc._types import Floats, Mask
+
+__all__ = ["clusters", "decision_graph", "dendrogram", "embedding", "potential_curve", "tree"]
+
+_NOISE = "0.6"
+# The strong colours first, and no grey, which is for noise.
+_COLOURS = colormaps["tab20"]([*range(0, 14, 2), 16, 18, *range(1, 14, 2), 17, 19])
+_AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+@with_shared_docs
+def clusters(model: Clusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw the rows in their clusters' colours, with noise as grey crosses.
+
+    Parameters
+    ----------
+    {model}
+    {positions}
+    {ax}
+
+    Examples
+    --------
+    >>> from manifoldc import PHA, plot
+    >>> X = [[0, 0], [0, 1], [9, 9]]
+    >>> plot.clusters(PHA(2).fit(X), X).get_title()
+    '2 clusters'
+    """
+    ax, points = _plane(ax, X, len(model.labels_))
+    _scatter(ax, model, *points.T)
+    noise = f", {count:,} noise" if (count := _noise(model).sum()) else ""
+    ax.set_title(f"{model.n_clusters_:,} cluster{'s' * (model.n_clusters_ != 1)}{noise}")
+    return ax
+
+
+@with_shared_docs
+def potential_curve(model: Clusterer, *, ax: Axes | None = None) -> Axes:
+    """Draw the potentials in rising order, with the knee past which HCPC sees noise.
+
+    Parameters
+    ----------
+    {model}
+    {ax}
+
+    Examples
+    --------
+    >>> from manifoldc import HCPC, plot
+    >>> plot.potential_curve(HCPC().fit([[0], [1], [2], [3], [30]])).get_ylabel()
+    'potential'
+    """
+    ax, fitted = ax or pyplot.subplots()[1], model._check_fitted()
+    order = np.argsort(model.potential_, kind="stable")
+    weights = None if fitted.model["weights"] is None else fitted.array("weights")[order]
+    rising = model.potential_[order]
+    position = np.arange(1, len(order) + 1) if weights is None else weights.cumsum()
+    knee = np.count_nonzero(~knee_noise(rising, sample_weight=weights)) - 1
+    ax.plot(position, rising, color=_COLOURS[0])
+    ax.plot(position[knee], rising[knee], "o", color=_COLOURS[3], label="knee")
+    ax.set(xlabel="rows, by rising potential", ylabel="potential")
+    ax.legend(loc="upper left")
+    return ax
+
+
+@with_shared_docs
+def decision_graph(model: Clusterer, *, ax: Axes | None = None) -> Axes:
+    """Draw each row's distance to its parent against its depth, and ring the centres.
+
+    A centre stands out by a large product of the two, γ. A root is drawn at the largest ρ.
+
+    Parameters
+    ----------
+    {model}
+    {ax}
+
+    Examples
+    --------
+    >>> from manifoldc import PHA, plot
+    >>> plot.decision_graph(PHA(2).fit([[0], [1], [9]])).get_xlabel()
+    '|potential|'
+    """
+    ax, depth = ax or pyplot.subplots()[1], -model.potential_
+    rho = np.where(model.parent_ == np.arange(len(depth)), model.rho_.max(), model.rho_)
+    _scatter(ax, model, depth, rho)
+    _ring(ax, depth[model.centers_], rho[model.centers_])
+    ax.set(xlabel="|potential|", ylabel="ρ, distance to the parent")
+    return ax
+
+
+@with_shared_docs
+def tree(model: Clusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw the edge from each row to its parent. Edges between clusters are dashed.
+
+    Parameters
+    ----------
+    {model}
+    {positions}
+    {ax}
+
+    Examples
+    --------
+    >>> from manifoldc import PHA, plot
+    >>> X = [[0, 0], [0, 1], [9, 9]]
+    >>> len(plot.tree(PHA(2).fit(X), X).collections[0].get_segments())
+    2
+    """
+    ax, points = _plane(ax, X, len(model.labels_))
+    labels, edges = model.labels_, np.stack([points, points[model.parent_]], axis=1)
+    inside = (labels == labels[model.parent_]) | (labels < 0)
+    ax.add_collection(LineCollection(list(edges[inside]), colors="0.4", linewidths=0.5, zorder=0))
+    ax.add_collection(
+        LineCollection(list(edges[~inside]), colors="0.4", linewidths=0.5, linestyles="--", zorder=0)
+    )
+    _scatter(ax, model, *points.T)
+    _ring(ax, *points[model.centers_].T)
+    return ax
+
+
+@with_shared_docs
+def dendrogram(model: Clusterer, *, n_leaves: int = 30, ax: Axes | None = None) -> Axes:
+    """Draw the last merges of the hierarchy, however deep it is.
+
+    Parameters
+    ----------
+    {model}
+    n_leaves : int, default 30
+        How many groups to start from. Up to 60 are labelled with their numbers of rows.
+    {ax}
+
+    Examples
+    --------
+    >>> from manifoldc import PHA, plot
+    >>> ax = plot.dendrogram(PHA().fit([[0], [1], [2], [9]]), n_leaves=2)
+    >>> sorted(label.get_text() for label in ax.get_xticklabels())
+    ['1', '3']
+    """
+    linkage, n = model.linkage_, len(model.labels_)
+    first = n - min(check_count("n_leaves", n_leaves), n)  # the first merge that is drawn
+    children = linkage[:, :2].astype(int)
+    leaves, stack = [], [2 * n - 2]
+    while stack:  # not recursion, which a chain of merges would overflow
+        node = stack.pop()
+        if node >= n + first:
+            stack.extend(children[node - n])
+        else:
+            leaves.append(node)
+    place = {node: (float(at), 0.0) for at, node in enumerate(leaves)}
+    links = []
+    for merge in range(first, n - 1):
+        left, right, height = *(place[child] for child in children[merge]), linkage[merge, 2]
+        links.append([left, (left[0], height), (right[0], height), right])
+        place[n + merge] = ((left[0] + right[0]) / 2, height)
+
+    ax = ax or pyplot.subplots()[1]
+    colours = [_NOISE if merge < n - model.n_clusters_ else "C0" for merge in range(first, n - 1)]
+    ax.add_collection(LineCollection(links, colors=colours))
+    ax.autoscale_view()
+    sizes = [f"{1 if node < n else linkage[node - n, 3]:,.0f}" for node in leaves if len(leaves) <= 60]
+    ax.set_xticks(range(len(sizes)), sizes, rotation=90, fontsize="small")
+    ax.set(xlabel="rows in each group", ylabel="height")
+    return ax
+
+
+@with_shared_docs
+def embedding(Z: ArrayLike, y: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the first two columns of an embedding, coloured by class.
+
+    Parameters
+    ----------
+    Z : array-like of shape (n_rows, n_components)
+        What `transform` returned.
+    y : array-like of shape (n_rows,), optional
+        Each row's class. Up to 18 classes get a legend.
+    {ax}
+
+    Examples
+    --------
+    >>> from manifoldc import plot
+    >>> ax = plot.embedding([[0, 0], [1, 1]], ["cat", "dog"])
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['cat', 'dog']
+    """
+    ax, points = _plane(ax, Z, None)
+    classes = np.zeros(len(points), np.int32) if y is None else as_groups("y", y, len(points))
+    ax.scatter(*points.T, s=_size(points), c=_COLOURS[classes % len(_COLOURS)], linewidths=0)
+    if y is not None and classes.max() < len(_COLOURS):
+        names = np.asarray(y).reshape(-1)[np.unique(classes, return_index=True)[1]]
+        dots = [Line2D([], [], marker="o", linestyle="", color=c) for c in _COLOURS[: len(names)]]
+        legend = ax.legend(dots, ["class"] * len(names), fontsize="small", ncols=1 + len(names) // 7)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set(text=str(name), **_AS_TYPED)  # a legend would drop a name like "_a"
+    return ax
+
+
+def _plane(ax: Axes | None, X: ArrayLike, n_rows: int | None) -> tuple[Axes, Floats]:
+    """Return labelled axes and two columns. A single column is drawn against the row number."""
+    points, names = as_matrix(X)[:, :2], (column_names(X) or ["", ""])[:2]
+    if n_rows not in (None, len(points)):
+        raise ValueError(f"X has {len(points)} rows, but the model was fitted to {n_rows}")
+    if points.shape[1] == 1:
+        points, names = np.c_[points, np.arange(len(points))], [names[0], "row"]
+    ax = ax or pyplot.subplots()[1]
+    ax.set_xlabel(str(names[0]), **_AS_TYPED)
+    ax.set_ylabel(str(names[1]), **_AS_TYPED)
+    return ax, points
+
+
+def _noise(model: Clusterer) -> Mask:
+    return getattr(model, "noise_mask_", np.zeros(len(model.labels_), bool))
+
+
+def _size(points: Floats) -> float:
+    return float(np.clip(600 / np.sqrt(len(points)), 1, 30))
+
+
+def _scatter(ax: Axes, model: Clusterer, x: Floats, y: Floats) -> None:
+    noise, colours = _noise(model), _COLOURS[model.labels_ % len(_COLOURS)]
+    ax.scatter(x[noise], y[noise], s=_size(x), c=_NOISE, marker="x", linewidths=0.6)
+    ax.scatter(x[~noise], y[~noise], s=_size(x), c=colours[~noise], linewidths=0)
+
+
+def _ring(ax: Axes, x: Floats, y: Floats) -> None:
+    ax.scatter(x, y, s=90, facecolors="none", edgecolors="black")

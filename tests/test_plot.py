@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_array_equal
+from samples import CLUSTERERS, noisy_blobs
+
+import manifoldc as mc
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize("clusterer", CLUSTERERS)
+@pytest.mark.parametrize("X", [noisy_blobs(300, 3), noisy_blobs(50, 1), np.ones((1, 2))])
+def test_every_picture_draws_on_the_given_axes(clusterer, X):
+    model, (figure, axes) = clusterer().fit(X), pyplot.subplots(1, 5)
+    drawn = [
+        mc.plot.clusters(model, X, ax=axes[0]),
+        mc.plot.tree(model, X, ax=axes[1]),
+        mc.plot.potential_curve(model, ax=axes[2]),
+        mc.plot.decision_graph(model, ax=axes[3]),
+        mc.plot.dendrogram(model, ax=axes[4]),
+    ]
+    figure.canvas.draw()
+    assert drawn == list(axes)
+    assert all(ax.has_data() for ax in axes)
+
+
+def test_noise_and_the_knee_are_the_models():
+    X = noisy_blobs(400, 2)
+    model = mc.HCPC().fit(X, sample_weight=1 + np.arange(400) % 3)
+    crosses = mc.plot.clusters(model, X).collections[0]
+    assert_array_equal(crosses.get_offsets(), X[model.noise_mask_])
+    knee = mc.plot.potential_curve(model).lines[1]
+    assert knee.get_ydata() == model.potential_[~model.noise_mask_].max()
+
+
+def test_a_dendrogram_of_a_deep_chain():
+    model = mc.PHA().fit(1.002 ** np.arange(5000)[:, None])
+    links = mc.plot.dendrogram(model, n_leaves=5000).collections[0].get_segments()
+    assert_array_equal([link[1, 1] for link in links], model.linkage_[:, 2])
+
+
+def test_users_text_stays_text():
+    names = ["$x^$ in US$ and $", "_private"]
+    frame = pd.DataFrame(np.eye(2), columns=names)
+    ax = mc.plot.embedding(frame, names)
+    ax.figure.canvas.draw()
+    texts = [ax.xaxis.label, ax.yaxis.label, *ax.get_legend().get_texts()]
+    assert [text.get_text() for text in texts] == names * 2
+    assert not any(text.get_parse_math() for text in texts)
+
+
+def test_other_rows_than_the_fits():
+    with pytest.raises(ValueError, match="X has 2 rows, but the model was fitted to 3"):
+        mc.plot.clusters(mc.PHA().fit(np.eye(3)), np.eye(2))
