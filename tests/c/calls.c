@@ -1,0 +1,375 @@
+/* Each function that does work, with outputs of the exact size and what must hold of them.
+   A function added to `calls` gets every test of the other files. */
+#include "tests.h"
+
+uint64_t mix(uint64_t digest, const void *bytes, size_t size) {
+    for (size_t at = 0; at < size; at += 8) {
+        uint64_t word = 0;
+        if (size - at >= 8) memcpy(&word, (const char *)bytes + at, 8);
+        else memcpy(&word, (const char *)bytes + at, size - at);
+        digest = (digest + word + 1) * 0x9E3779B97F4A7C15u;
+        digest ^= digest >> 32;
+    }
+    return digest;
+}
+
+static void *required(Trial *t, const void *pointer) {
+    return t->pointers++ == t->null_at ? NULL : (void *)pointer;
+}
+
+/* An array that lasts as long as the trial, and goes into its digest. */
+static void *array(Trial *t, size_t count, size_t size) {
+    CHECK(t->n_outputs < (int)COUNT(t->outputs));
+    t->outputs[t->n_outputs].size = count * size;
+    t->outputs[t->n_outputs].start = memset(allocate(count, size), t->filling, count * size);
+    return t->outputs[t->n_outputs++].start;
+}
+
+#define OUTPUT(type, count) ((type *)required(t, array(t, count, sizeof(type))))
+#define X ((const double *)required(t, t->in->x))
+#define N (t->in->n)
+#define TRY(call) do { mc_status status = (call); if (status != MC_OK) return status; } while (0)
+#define MIX(values, count) (t->digest = mix(t->digest, values, (values) ? (count) * sizeof *(values) : 0))
+
+static int has_weight(const Trial *t, size_t row) {
+    return !t->in->options.weights || t->in->options.weights[row] > 0;
+}
+
+/* The trial's options, less the arrays that a call would refuse. */
+static const mc_options *without(const Trial *t, mc_options *copy, int weights, int groups) {
+    *copy = t->in->options;
+    if (weights) copy->weights = NULL;
+    if (groups) copy->groups = NULL;
+    return memcmp(copy, &t->in->options, sizeof *copy) ? copy : t->options;
+}
+
+static void check_labels(const int32_t *labels, size_t n, size_t n_clusters, int assign_noise) {
+    char *seen = memset(allocate(n_clusters, 1), 0, n_clusters);
+    for (size_t i = 0; i < n; i++) {
+        CHECK(labels[i] >= (assign_noise ? 0 : -1) && labels[i] < (int32_t)n_clusters);
+        if (labels[i] >= 0) seen[labels[i]] = 1;
+    }
+    CHECK(memchr(seen, 0, n_clusters) == NULL);
+    discard(seen);
+}
+
+static void check_tree(const int32_t *parent, const double *rho, size_t n) {
+    size_t roots = 0;
+    for (size_t i = 0; i < n; i++) {
+        CHECK(parent[i] >= 0 && (size_t)parent[i] < n && rho[i] >= 0);
+        roots += (size_t)parent[i] == i;
+    }
+    CHECK(roots > 0 || n == 0);
+}
+
+static mc_status fit(const Call *call, mc_workspace *workspace, Trial *t) {
+    int32_t *labels = OUTPUT(int32_t, N);
+    TRY(call->clusterer(workspace, X, t->n, t->d, t->options, labels));
+    const mc_model *model = mc_last_model(workspace);
+    CHECK(model != NULL && model->n_rows == t->n);
+    if (t->n == 0) return MC_OK;
+
+    size_t k = model->n_clusters, asked = t->in->options.n_clusters;
+    CHECK(1 <= k && k <= model->n_points && model->n_points <= N && (!asked || k == asked));
+    CHECK(memcmp(labels, model->labels, N * sizeof *labels) == 0);
+    check_labels(labels, N, k, t->in->options.assign_noise);
+    if (model->parent) check_tree(model->parent, model->rho, N);
+    for (size_t i = 0; model->centers && i < k; i++) CHECK(labels[model->centers[i]] == (int32_t)i);
+    for (size_t i = 0; i < N; i++) {
+        CHECK(labels[i] >= 0 || model->noise[i]);
+        CHECK(!model->potential || !isnan(model->potential[i]));
+        CHECK(!model->outlier_score || !isnan(model->outlier_score[i]));
+    }
+    MIX(model->centers, k), MIX(model->potential, N), MIX(model->parent, N), MIX(model->rho, N);
+    MIX(model->noise, N), MIX(model->outlier_score, N), MIX(model->reach, N), MIX(model->order, N);
+    MIX(model->merges, 2 * N - 2), MIX(model->heights, N - 1);
+    t->digest = mix(t->digest, &model->delta, sizeof model->delta);
+    return MC_OK;
+}
+
+static mc_status cut(const Call *call, mc_workspace *workspace, Trial *t) {
+    TRY(fit(call, workspace, t));
+    const mc_model *model = mc_last_model(workspace);
+    int assign_noise = t->in->options.assign_noise;
+    size_t counts[] = {model->n_clusters, 1, (model->n_points + 1) / 2, model->n_points};
+    for (size_t i = 0; i < COUNT(counts); i++) {
+        int32_t *labels = OUTPUT(int32_t, N);
+        TRY(mc_cut(workspace, required(t, model), counts[i], assign_noise, labels));
+        if (t->n == 0) continue;
+        check_labels(labels, N, counts[i], assign_noise);
+        CHECK(i > 0 || memcmp(labels, model->labels, N * sizeof *labels) == 0);
+    }
+    return MC_OK;
+}
+
+static mc_status linkage(const Call *call, mc_workspace *workspace, Trial *t) {
+    TRY(fit(call, workspace, t));
+    double *rows = OUTPUT(double, 4 * (N - 1));
+    TRY(mc_linkage(workspace, required(t, mc_last_model(workspace)), rows));
+    for (size_t i = 0; i + 1 < t->n; i++) {
+        const double *row = rows + 4 * i;
+        CHECK(0 <= row[0] && row[0] < row[1] && row[1] < (double)(N + i));
+        CHECK(row[2] >= (i > 0 ? row[-2] : 0));
+        CHECK(i + 2 < N || row[3] == (double)N);
+    }
+    return MC_OK;
+}
+
+static mc_status predict(const Call *call, mc_workspace *workspace, Trial *t) {
+    mc_predictor *predictor = NULL;
+    TRY(fit(call, workspace, t));
+    const mc_model *model = mc_last_model(workspace);
+    TRY(mc_predictor_new(workspace, required(t, model), X, t->d, t->options, required(t, &predictor)));
+    int32_t *labels = OUTPUT(int32_t, N);
+    mc_status status = mc_predict(workspace, required(t, predictor), X, t->n, t->d, labels);
+    int32_t *rows = OUTPUT(int32_t, N);
+    double *distances = OUTPUT(double, N);
+    if (status == MC_OK)
+        status = mc_nearest(workspace, required(t, predictor), X, t->n, t->d, rows, distances);
+    mc_predictor_free(predictor);
+    for (size_t i = 0; status == MC_OK && i < N; i++) {
+        CHECK(0 <= rows[i] && (size_t)rows[i] < N && has_weight(t, rows[i]) && distances[i] >= 0);
+        CHECK(!has_weight(t, i) || (labels[i] == model->labels[i] && distances[i] == 0));
+    }
+    return status;
+}
+
+static mc_status potential(const Call *call, mc_workspace *workspace, Trial *t) {
+    double *values = OUTPUT(double, N);
+    TRY(mc_potential(workspace, X, t->n, t->d, t->options, values));
+    for (size_t i = 0; i < t->n; i++) CHECK(values[i] <= 0);
+    return (void)call, MC_OK;
+}
+
+static mc_status potential_matrix(const Call *call, mc_workspace *workspace, Trial *t) {
+    mc_options copy;
+    double *matrix = OUTPUT(double, N * N);
+    TRY(mc_potential_matrix(workspace, X, t->n, t->d, without(t, &copy, 1, 0), matrix));
+    for (size_t i = 0; i < t->n; i++) {
+        CHECK(matrix[i * N + i] == 0);
+        for (size_t j = 0; j < i; j++)
+            CHECK(matrix[i * N + j] <= 0 && matrix[i * N + j] == matrix[j * N + i]);
+    }
+    return (void)call, MC_OK;
+}
+
+static mc_status tree(const Call *call, mc_workspace *workspace, Trial *t) {
+    int32_t *parent = OUTPUT(int32_t, N);
+    double *rho = OUTPUT(double, N);
+    TRY(mc_edge_weighted_tree(workspace, X, t->n, t->d, t->options, parent, rho));
+    check_tree(parent, rho, t->n);
+    return (void)call, MC_OK;
+}
+
+/* The flagged rows are all those on one side of some potential. */
+static void check_threshold(const Trial *t, const uint8_t *flags, double side) {
+    double least_flagged = INFINITY, greatest_other = -INFINITY;
+    for (size_t i = 0; i < t->n; i++) {
+        CHECK(flags[i] <= 1);
+        if (flags[i]) least_flagged = fmin(least_flagged, side * t->in->potential[i]);
+        else greatest_other = fmax(greatest_other, side * t->in->potential[i]);
+    }
+    CHECK(greatest_other < least_flagged);
+}
+
+static mc_status knee_noise(const Call *call, mc_workspace *workspace, Trial *t) {
+    uint8_t *noise = OUTPUT(uint8_t, N);
+    TRY(mc_knee_noise(workspace, required(t, t->in->potential), t->n, t->options, noise));
+    check_threshold(t, noise, 1);
+    return (void)call, MC_OK;
+}
+
+static mc_status layers(const Call *call, mc_workspace *workspace, Trial *t) {
+    uint8_t *low = OUTPUT(uint8_t, N), *high = OUTPUT(uint8_t, N);
+    TRY(mc_layers(workspace, required(t, t->in->potential), t->n, t->options, low, high));
+    check_threshold(t, low, -1), check_threshold(t, high, 1);
+    return (void)call, MC_OK;
+}
+
+static mc_status neighbors(const Call *call, mc_workspace *workspace, Trial *t) {
+    mc_options copy;
+    const mc_options *options = without(t, &copy, 0, t->in->options.metric == MC_PRECOMPUTED);
+    size_t k = copy.n_neighbors;
+    int32_t *index = OUTPUT(int32_t, N * k);
+    double *distances = OUTPUT(double, N * k);
+    int geodesic = strcmp(call->name, "neighbors") != 0;
+    TRY((geodesic ? mc_geodesic_neighbors : mc_neighbors)(workspace, X, t->n, t->d, options, index,
+                                                          distances));
+    for (size_t at = 0; at < t->n * k; at++) {
+        size_t row = at / k, place = at % k;
+        CHECK(distances[at] >= (place > 0 ? distances[at - 1] : 0));
+        if (index[at] == -1) {
+            CHECK(distances[at] == INFINITY && (geodesic || copy.groups || place + 1 >= N));
+            continue;
+        }
+        CHECK((size_t)index[at] < N && (size_t)index[at] != row);
+        CHECK(!copy.groups || copy.groups[index[at]] == copy.groups[row]);
+        for (size_t before = at - place; before < at; before++) CHECK(index[before] != index[at]);
+    }
+    return MC_OK;
+}
+
+/* By the seed: from all nodes or from three, in full or to the nearest, with some outputs. */
+static mc_paths choose_paths(Trial *t, int32_t sources[3]) {
+    uint64_t seed = t->in->seed;
+    int from_all = N <= 150 && seed % 2 == 0;
+    size_t cells = (from_all ? N : 3) * N;
+    sources[0] = sources[2] = (int32_t)N - 1, sources[1] = 0;
+    mc_paths paths = {from_all ? NULL : sources, 3, seed % 5 == 4 ? seed % 17 : 0, NULL, NULL, NULL};
+    paths.distances = array(t, cells, sizeof(double));
+    if (seed % 3 != 1) paths.distances32 = array(t, cells, sizeof(float));
+    if (seed % 3 != 2) paths.predecessors = array(t, cells, sizeof(int32_t));
+    return paths;
+}
+
+/* With a graph, also check that no edge offers a shorter path. */
+static void check_paths(const mc_paths *paths, size_t n, const mc_graph *graph, int directed) {
+    for (size_t at = 0; at < (paths->sources ? paths->n_sources : n) * n; at++) {
+        size_t row = at / n, node = at % n, source = paths->sources ? (size_t)paths->sources[row] : row;
+        const double *distance = paths->distances + row * n;
+        CHECK(node == source ? distance[node] == 0 : distance[node] >= 0);
+        CHECK(!paths->distances32 || paths->distances32[at] == (float)distance[node]);
+        if (paths->predecessors) {
+            int32_t before = paths->predecessors[at];
+            if (node == source || distance[node] == INFINITY) CHECK(before == -1);
+            else CHECK((size_t)before < n && distance[before] <= distance[node]);
+        }
+        if (!graph || paths->n_nearest) continue;
+        for (int64_t edge = graph->offsets[node]; edge < graph->offsets[node + 1]; edge++) {
+            double there = distance[graph->targets[edge]], length = graph->lengths[edge];
+            CHECK(there <= distance[node] + length && (directed || distance[node] <= there + length));
+        }
+    }
+}
+
+/* A graph with loops, parallel edges, lengths of 0 and infinity, and nodes of high degree. */
+static mc_status shortest_paths(const Call *call, mc_workspace *workspace, Trial *t) {
+    uint64_t state = t->in->seed;
+    int directed = t->in->seed / 2 % 2;
+    int64_t *offsets = allocate(N + 1, sizeof *offsets);
+    offsets[0] = 0;
+    for (size_t i = 0; i < N; i++) offsets[i + 1] = offsets[i] + (i % 50 ? below(&state, 5) : 70);
+    int32_t sources[3], *targets = allocate(offsets[N], sizeof *targets);
+    double *lengths = allocate(offsets[N], sizeof *lengths);
+    for (int64_t edge = 0; edge < offsets[N]; edge++) {
+        targets[edge] = (int32_t)below(&state, N);
+        lengths[edge] = edge % 11 == 10 ? INFINITY : fabs(t->in->potential[edge % N]);
+    }
+    mc_graph graph = {t->n, required(t, offsets), required(t, targets), required(t, lengths)};
+    mc_paths paths = choose_paths(t, sources);
+    mc_status status = mc_shortest_paths(workspace, required(t, &graph), directed, required(t, &paths));
+    if (status == MC_OK) check_paths(&paths, t->n, &graph, directed);
+    discard(offsets), discard(targets), discard(lengths);
+    return (void)call, status;
+}
+
+static mc_status geodesic_distances(const Call *call, mc_workspace *workspace, Trial *t) {
+    mc_options copy;
+    int32_t sources[3];
+    int connect = t->in->seed / 2 % 2 == 0;
+    mc_paths paths = choose_paths(t, sources);
+    TRY(mc_geodesic_distances(workspace, X, t->n, t->d, without(t, &copy, 0, 1), connect,
+                              required(t, &paths)));
+    check_paths(&paths, t->n, NULL, 0);
+    if (connect && !paths.n_nearest && !t->in->extreme)
+        for (size_t i = 0; i < t->n; i++) CHECK(paths.distances[i] < INFINITY);
+    return (void)call, MC_OK;
+}
+
+/* The neighbours are arbitrary rows: some missing, some repeated, some the row itself. */
+static mc_status reconstruction_weights(const Call *call, mc_workspace *workspace, Trial *t) {
+    uint64_t state = t->in->seed;
+    size_t k = t->in->options.n_neighbors;
+    int32_t *index = allocate(N * k, sizeof *index);
+    double *distances = allocate(N * k, sizeof *distances);
+    for (size_t at = 0; at < N * k; at++) {
+        index[at] = (int32_t)below(&state, N + 1) - 1;
+        distances[at] = index[at] < 0 ? INFINITY : (double)below(&state, 5);
+    }
+    double *weights = t->in->seed % 4 != 1 ? array(t, N * k, sizeof(double)) : NULL;
+    double *residuals = t->in->seed % 4 != 2 ? array(t, N * t->in->d, sizeof(double)) : NULL;
+    mc_status status = mc_reconstruction_weights(workspace, X, t->n, t->d, t->options,
+        required(t, index), required(t, distances), weights, residuals);
+    for (size_t row = 0; status == MC_OK && weights && row < t->n; row++) {
+        double total = 0, size = 0, expected = 0;
+        for (size_t at = row * k; at < (row + 1) * k; at++) {
+            CHECK(index[at] >= 0 || weights[at] == 0);
+            total += weights[at], size += fabs(weights[at]), expected = expected || index[at] >= 0;
+        }
+        CHECK(isfinite(size) && fabs(total - expected) <= 1e-12 * size);
+    }
+    discard(index), discard(distances);
+    return (void)call, status;
+}
+
+/* Components that pick out and double single columns, so that the answer is exact. */
+static mc_status project(const Call *call, mc_workspace *workspace, Trial *t) {
+    size_t d = t->in->d, k = 1 + t->in->seed % 11;
+    double *mean = allocate(d, sizeof *mean), *components = allocate(k * d, sizeof *components);
+    for (size_t axis = 0; axis < d; axis++) mean[axis] = (double)axis;
+    for (size_t at = 0; at < k * d; at++) components[at] = at % d == at / d % d ? 2 : 0;
+    double *embedding = OUTPUT(double, N * k);
+    mc_status status = mc_project(workspace, X, t->n, t->d, required(t, mean),
+                                  required(t, components), k, embedding);
+    for (size_t at = 0; status == MC_OK && at < t->n * k; at++)
+        CHECK(embedding[at] == 2 * (t->in->x[at / k * d + at % k % d] - mean[at % k % d]));
+    discard(mean), discard(components);
+    return (void)call, status;
+}
+
+const Call calls[] = {
+    {"hcpc", fit, mc_hcpc, READS_WEIGHTS},
+    {"pha", fit, mc_pha, READS_WEIGHTS},
+    {"cspv", fit, mc_cspv, READS_WEIGHTS},
+    {"gamma_clusters", fit, mc_gamma_clusters, READS_WEIGHTS},
+    {"minimum_linkage", fit, mc_minimum_linkage, READS_WEIGHTS},
+    {"cut", cut, mc_hcpc, READS_WEIGHTS},
+    {"linkage", linkage, mc_hcpc, READS_WEIGHTS},
+    {"predict", predict, mc_hcpc, READS_WEIGHTS | ALLOCATES | NEEDS_ROWS},
+    {"potential", potential, NULL, READS_WEIGHTS},
+    {"potential_matrix", potential_matrix, NULL, SQUARE},
+    {"edge_weighted_tree", tree, NULL, READS_WEIGHTS},
+    {"knee_noise", knee_noise, NULL, READS_WEIGHTS | READS_POTENTIAL | SILENT},
+    {"layers", layers, NULL, READS_WEIGHTS | READS_POTENTIAL | SILENT},
+    {"neighbors", neighbors, NULL, 0},
+    {"geodesic_neighbors", neighbors, NULL, 0},
+    {"shortest_paths", shortest_paths, NULL, READS_GRAPH},
+    {"geodesic_distances", geodesic_distances, NULL, 0},
+    {"reconstruction_weights", reconstruction_weights, NULL, CALLS_EXP},
+    {"project", project, NULL, 0},
+    {NULL, NULL, NULL, 0},
+};
+
+Trial trial_of(const Case *c) {
+    return (Trial){.in = c, .options = &c->options, .n = c->n, .d = c->d, .null_at = -1};
+}
+
+mc_status attempt(const Call *call, mc_workspace *workspace, Trial *t) {
+    t->pointers = t->n_outputs = 0, t->digest = 0;
+    mc_status status = call->run(call, workspace, t);
+    CHECK((status == MC_OK) == (mc_error_detail(workspace)[0] == 0));
+    for (int i = 0; i < t->n_outputs; i++) {
+        const unsigned char *bytes = t->outputs[i].start;
+        for (size_t at = 0; t->n == 0 && at < t->outputs[i].size; at++) CHECK(bytes[at] == t->filling);
+        t->digest = mix(t->digest, bytes, t->outputs[i].size);
+        discard(bytes);
+    }
+    if (status != MC_OK) t->digest = status;
+    return status;
+}
+
+uint64_t digest_of(const Call *call, mc_workspace *workspace, const Case *c) {
+    Trial t = trial_of(c);
+    if (attempt(call, workspace, &t) != MC_OK) fail(__FILE__, __LINE__, mc_error_detail(workspace));
+    return t.digest;
+}
+
+void record_if_portable(const Call *call, const Case *c, uint64_t digest) {
+    if (!(call->traits & CALLS_EXP) || c->options.decay == 0) record(digest);
+}
+
+void describe(const Call *call, const Case *c) {
+    snprintf(doing, sizeof doing, "in %s: seed %u, %u x %u, metric %d%s%s", call->name,
+             (unsigned)c->seed, (unsigned)c->n, (unsigned)c->d, (int)c->options.metric,
+             c->options.weights ? ", weights" : "", c->options.box ? ", box" : "");
+}
