@@ -13,6 +13,10 @@ from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport key_of
 from manifoldc.core.space.points cimport Points, coordinates, padded
 
+cdef enum:
+    CHAINS = 8  # Newton iterations side by side, since each waits on its own last product
+    STRIPES = 8  # the parts of a sum across lanes: as many whatever WIDTH is, to fix its order
+
 
 cdef struct Field:
     const Points* points
@@ -28,22 +32,28 @@ cdef inline Field make_field(Workspace* ws, const Points* points, double delta) 
     return Field(points, queries, key_of(&points.space, delta))
 
 
-cdef inline Vector inverse_root(Vector square) noexcept nogil:
-    """Return 1 / sqrt to within two units in the last place, by multiplications alone.
+cdef inline double sum_stripes(const double* part) noexcept nogil:
+    return ((part[0] + part[4]) + (part[2] + part[6])) + ((part[1] + part[5]) + (part[3] + part[7]))
 
-    They outrun a root and a division, and unlike a processor's estimate they give the same
-    bits everywhere. Halving the exponent's bits comes within 3.5%; each Newton step squares that.
+
+cdef inline void invert_roots(double* squares, double floor) noexcept nogil:
+    """Turn CHAINS vectors into 1 / sqrt, to within two units in the last place.
+
+    Multiplications outrun a root and a division, and unlike a processor's estimate they give the
+    same bits everywhere. Halving the exponent's bits comes within 3.5%; a Newton step squares that.
     """
-    guess = minus_half_bits(0x5FE6EB50C7B537A9LL, square)
-    half = multiply(square, splat(0.5))
+    cdef Vector guess[CHAINS]
+    cdef Vector half[CHAINS]
+    for i in range(CHAINS):
+        square = greatest(load(squares + i * WIDTH), splat(floor))
+        guess[i] = minus_half_bits(0x5FE6EB50C7B537A9LL, square)
+        half[i] = multiply(square, splat(0.5))
     for _ in range(4):
-        guess = multiply(guess, subtract(splat(1.5), multiply(multiply(half, guess), guess)))
-    return guess
-
-
-cdef inline Vector pull_at(const Field* field, Vector key) noexcept nogil:
-    key = greatest(key, splat(field.floor))
-    return inverse_root(key) if field.points.space.metric == MC_EUCLIDEAN else divide(splat(1), key)
+        for i in range(CHAINS):
+            excess = multiply(multiply(half[i], guess[i]), guess[i])
+            guess[i] = multiply(guess[i], subtract(splat(1.5), excess))
+    for i in range(CHAINS):
+        store(squares + i * WIDTH, guess[i])
 
 
 cdef inline void pulls(
@@ -51,8 +61,13 @@ cdef inline void pulls(
 ) noexcept nogil:
     """Write the pulls between each of LANES listed points and each point of a leaf."""
     measure(field.points, field.queries + leaf * field.points.space.dims, listed, LANES, out)
-    for at in range(LANES * LANES // WIDTH):
-        store(out + at * WIDTH, pull_at(field, load(out + at * WIDTH)))
+    if field.points.space.metric == MC_EUCLIDEAN:
+        for at in range(LANES * LANES // (CHAINS * WIDTH)):
+            invert_roots(out + at * CHAINS * WIDTH, field.floor)
+    else:
+        for at in range(LANES * LANES // WIDTH):
+            key = greatest(load(out + at * WIDTH), splat(field.floor))
+            store(out + at * WIDTH, divide(splat(1), key))
 
 
 cdef inline void pull_between(
@@ -64,13 +79,13 @@ cdef inline void pull_between(
     Both arrays of sums are indexed by point. A leaf pulls on itself through `sums` alone.
     """
     cdef double tile[LANES * LANES]
-    cdef double returned[LANES * LANES]  # by lane, so that the order of the sum is fixed
+    cdef double returned[LANES * STRIPES]
     cdef int32_t listed[LANES]
     cdef Vector total, pull, own_weight
     weight = field.points.weight
     list_leaf(listed, other)
-    for at in range(LANES * LANES):
-        returned[at] = 0
+    for at in range(LANES * STRIPES // WIDTH):
+        store(returned + at * WIDTH, splat(0))
     for index in range(first // LANES, chunks(stop, LANES)):
         leaf = index * LANES
         pulls(field, leaf, listed, tile)
@@ -78,14 +93,24 @@ cdef inline void pull_between(
             tile[i * LANES + i] = 0
         for part in range(LANES // WIDTH):
             lane = part * WIDTH
-            total = load(sums + leaf + lane)
+            total = splat(0)
             own_weight = load(weight + leaf + lane) if leaf != other else splat(0)
             for i in range(LANES):
-                at = i * LANES + lane
-                pull = load(tile + at)
+                stripe = returned + i * STRIPES + lane % STRIPES
+                pull = load(tile + i * LANES + lane)
                 total = add(total, multiply(pull, splat(weight[other + i])))
-                store(returned + at, add(load(returned + at), multiply(pull, own_weight)))
-            store(sums + leaf + lane, total)
-    for lane in range(LANES):
-        for i in range(LANES):
-            other_sums[other + i] += returned[i * LANES + lane]
+                store(stripe, add(load(stripe), multiply(pull, own_weight)))
+            store(sums + leaf + lane, add(load(sums + leaf + lane), total))
+    for i in range(LANES):
+        other_sums[other + i] += sum_stripes(returned + i * STRIPES)
+
+
+cdef inline void pull_ranges(
+    const Field* field, Py_ssize_t first, Py_ssize_t stop, double* sums,
+    Py_ssize_t other_first, Py_ssize_t other_stop, double* other_sums,
+) noexcept nogil:
+    """Add the pulls between two ranges of leaves, which are either apart or the same."""
+    for index in range(other_first // LANES, chunks(other_stop, LANES)):
+        other = index * LANES
+        until = other + LANES if first == other_first else stop
+        pull_between(field, first, until, sums, other, other_sums)
