@@ -11,8 +11,12 @@ from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Scale, key_of, length_exponent, power_of_two, scaled
 from manifoldc.core.space.neighbors cimport find_neighbors
 from manifoldc.core.space.points cimport Points, padded
-from manifoldc.core.stages.pull cimport Field, make_field, pull_between, pulls
+from manifoldc.core.stages.far_field cimport far_field_pays, sum_by_cells
+from manifoldc.core.stages.pull cimport Field, make_field, pull_ranges, pulls
 from manifoldc.core.stages.quantiles cimport median, rank_values
+
+cdef enum:
+    EXACT_BY_DEFAULT = 50000  # distinct points
 
 
 cdef inline double mean_gap(Workspace* ws, const Points* points, const double* gap) noexcept nogil:
@@ -43,8 +47,9 @@ cdef inline double choose_delta(
         delta = mean_gap(ws, points, gap) / options.scale
         release(ws, since)
     if not 1e-240 <= key_of(&points.space, delta) <= 1e300:
+        shown = scaled(delta, power_of_two(-length_exponent(&points.space)))
         fail(ws, MC_BAD_OPTION, "delta is %g, too small or too large for the magnitude of X; "
-             "change delta or scale", scaled(delta, power_of_two(-length_exponent(&points.space))), 0)
+             "change delta or scale", shown, 0)
     return delta
 
 
@@ -60,10 +65,8 @@ cdef inline void meet_blocks(void* context, Py_ssize_t block, int worker) noexce
     job = <Round*>context
     count = job.field.points.count
     first, start = block * job.size, (block + job.offset) % job.n_blocks * job.size
-    for index in range(start // LANES, chunks(min(start + job.size, count), LANES)):
-        other = index * LANES
-        stop = min(first + job.size, count) if job.offset > 0 else other + LANES
-        pull_between(&job.field, first, stop, job.sums, other, job.returned)
+    stop, end = min(first + job.size, count), min(start + job.size, count)
+    pull_ranges(&job.field, first, stop, job.sums, start, end, job.returned)
 
 
 cdef inline void sum_all_pairs(Workspace* ws, const Field* field, double* sums) noexcept nogil:
@@ -88,7 +91,12 @@ cdef inline double* find_potential(
     potential = <double*>take_zeros(ws, padded(points.count), sizeof(double))
     since = mark(ws)
     field = make_field(ws, points, delta)
-    sum_all_pairs(ws, &field, potential)
+    if tolerance < 0:
+        tolerance = 1e-6 if points.count > EXACT_BY_DEFAULT else 0
+    if far_field_pays(points, tolerance):
+        sum_by_cells(ws, &field, delta, tolerance, potential)
+    else:
+        sum_all_pairs(ws, &field, potential)
     for i in range(0 if failed(ws) else points.count):
         potential[i] = 0 - (potential[i] + max(points.weight[i] - 1, 0) / delta)
     release(ws, since)
@@ -102,7 +110,9 @@ cdef struct MatrixJob:
     double* matrix
 
 
-cdef inline void fill_matrix_rows(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void fill_matrix_rows(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     cdef double tile[LANES * LANES]
     cdef int32_t listed[LANES]
     job = <MatrixJob*>context
