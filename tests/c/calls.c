@@ -340,6 +340,12 @@ const Call calls[] = {
     {NULL, NULL, NULL, 0},
 };
 
+const Call *call_named(const char *name) {
+    const Call *call = calls;
+    while (strcmp(call->name, name) != 0) call++;
+    return call;
+}
+
 Trial trial_of(const Case *c) {
     return (Trial){.in = c, .options = &c->options, .n = c->n, .d = c->d, .null_at = -1};
 }

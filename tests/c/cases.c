@@ -124,6 +124,18 @@ Case random_case(uint64_t seed) {
     return c;
 }
 
+Case far_case(uint64_t seed) {
+    static const Shape shapes[] = {UNIFORM, BLOBS, LINE, OUTLIER, DOUBLING};
+    static const double tolerances[] = {0.1, 1e-2, 1e-3}, deltas[] = {0, 0, 1e-9, 0.3, 1e3};
+    uint64_t state = seed;
+    size_t n = 2500 + below(&state, 1000), d = 1 + below(&state, 3);
+    Case c = shaped_case(shapes[seed % COUNT(shapes)], n, d, &state);
+    c.seed = seed, c.options.tolerance = d == 1 ? 1e-6 : PICK(&state, tolerances);
+    if (seed > 0) c.options.delta = PICK(&state, deltas);
+    if (seed % 2) add_weights(&c, &state);
+    return c;
+}
+
 void free_case(Case *c) {
     discard(c->x), discard(c->potential);
     discard(c->options.weights), discard(c->options.box), discard(c->options.groups);

@@ -10,7 +10,8 @@
     X(messages) X(null_workspaces) X(null_pointers) X(empty_frames) X(impossible_sizes)      \
     X(non_finite_values) X(bad_options) X(bad_values) X(shorter_options) X(known_clusters)   \
     X(known_stages) X(model_lifetime) X(damaged_models) X(degenerate_data) X(random_cases)   \
-    X(bad_graphs) X(bad_embeddings) X(thread_counts) X(workspace_per_thread) X(cancelling)
+    X(bad_graphs) X(bad_embeddings) X(approximate_potential) X(thread_counts)                \
+    X(workspace_per_thread) X(cancelling)
 #ifdef WRAPPED
 #define TESTS(X) PORTABLE_TESTS(X) X(warm_calls) X(failing_allocations) X(refused_threads)
 #else

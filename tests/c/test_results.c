@@ -102,3 +102,29 @@ void test_random_cases(void) {
     CHECK(n_seeds < 20 || 4 * successes > 3 * n_calls * n_seeds);
     mc_workspace_free(used);
 }
+
+void test_approximate_potential(void) {
+    static const char *levels[] = {"baseline", "avx2", "avx512"};
+    const Call *call = call_named("potential");
+    int approximated = 0;
+    for (uint64_t seed = first_seed; seed < first_seed + 5 + n_seeds / 30; seed++) {
+        Case c = far_case(seed);
+        double tolerance = c.options.tolerance, *rough = c.potential;
+        double *exact = allocate(c.n, sizeof *exact);
+        mc_workspace *workspace = workspace_with("", 1);
+        describe(call, &c);
+        CHECK(mc_potential(workspace, c.x, c.n, c.d, &c.options, rough) == MC_OK);
+        for (int i = 0; i < 3; i++) {
+            mc_workspace *other = workspace_with(levels[i], 2 + i);
+            CHECK(digest_of(call, other, &c) == mix(0, rough, c.n * sizeof *rough));
+            mc_workspace_free(other);
+        }
+        record(mix(0, rough, c.n * sizeof *rough));
+        c.options.tolerance = 0;
+        CHECK(mc_potential(workspace, c.x, c.n, c.d, &c.options, exact) == MC_OK);
+        for (size_t i = 0; i < c.n; i++) CHECK(fabs(rough[i] - exact[i]) <= tolerance * -exact[i]);
+        approximated += memcmp(rough, exact, c.n * sizeof *exact) != 0;
+        mc_workspace_free(workspace), free_case(&c), discard(exact);
+    }
+    CHECK(approximated > 0);
+}

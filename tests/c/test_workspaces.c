@@ -19,12 +19,9 @@ static Case kind_of_case(int kind, size_t n) {
 void test_thread_counts(void) {
     static const int counts[] = {0, 5};
     long started = spy.threads_started;
-    for (int kind = 0; kind < N_KINDS + 1; kind++) {
-        /* The last is large enough for the approximate potential. */
-        Case c = kind < N_KINDS ? kind_of_case(kind, 1000) : plain_case(UNIFORM, 12000, 2);
-        if (kind == N_KINDS) c.options.tolerance = 1e-3;
+    for (int kind = 0; kind < N_KINDS; kind++) {
+        Case c = kind_of_case(kind, 1000);
         EACH_CALL(call) {
-            if (kind == N_KINDS && (call->traits & SQUARE || call->clusterer)) continue;
             mc_workspace *workspace = workspace_with("", 1);
             long before = spy.threads_started;
             describe(call, &c);
@@ -118,6 +115,8 @@ void test_cancelling(void) {
         EACH_CALL(call) describe(call, &c), cancel_in_turn(call, &c, kind < N_KINDS ? 1 : 3);
         free_case(&c);
     }
+    Case large = far_case(0);
+    cancel_in_turn(call_named("potential"), &large, 2), free_case(&large);
     spy.racing_clock = 0;
 }
 
@@ -170,7 +169,9 @@ void test_failing_allocations(void) {
         EACH_CALL(call) describe(call, &c), starve(call, &c, NULL), starve(call, &c, &smaller);
         free_case(&c);
     }
-    free_case(&smaller);
+    Case large = far_case(0);
+    starve(call_named("potential"), &large, NULL);
+    free_case(&large), free_case(&smaller);
 }
 
 void test_refused_threads(void) {

@@ -52,6 +52,7 @@ size_t below(uint64_t *state, size_t stop);
 double uniform(uint64_t *state);
 Case plain_case(Shape shape, size_t n, size_t d); /* with the default options */
 Case random_case(uint64_t seed);
+Case far_case(uint64_t seed); /* large and loose enough for the approximate potential */
 void add_weights(Case *c, uint64_t *state);
 void make_precomputed(Case *c);
 void free_case(Case *c);
@@ -91,6 +92,7 @@ typedef struct Call {
 extern const Call calls[];
 #define EACH_CALL(call) for (const Call *call = calls; call->name; call++)
 
+const Call *call_named(const char *name);
 Trial trial_of(const Case *c);
 mc_status attempt(const Call *call, mc_workspace *workspace, Trial *trial);
 uint64_t digest_of(const Call *call, mc_workspace *workspace, const Case *c); /* must succeed */
