@@ -2,6 +2,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "tests.h"
 #ifdef _WIN32
+#include <fenv.h>
 #include <windows.h>
 #else
 #include <errno.h>
@@ -94,7 +95,10 @@ mc_workspace *workspace_with(const char *simd, int n_threads) {
 typedef struct { void (*run)(void *); void *argument; } Start;
 #ifdef _WIN32
 typedef HANDLE Thread;
-static DWORD WINAPI enter(void *p) { return ((Start *)p)->run(((Start *)p)->argument), 0; }
+static DWORD WINAPI enter(void *p) {
+    fesetenv(FE_DFL_ENV); /* MinGW sets the precision of its exp() only in the main thread */
+    return ((Start *)p)->run(((Start *)p)->argument), 0;
+}
 static int launch(Thread *t, Start *s) { return (*t = CreateThread(0, 0, enter, s, 0, 0)) != 0; }
 static void join(Thread t) { WaitForSingleObject(t, INFINITE), CloseHandle(t); }
 #else

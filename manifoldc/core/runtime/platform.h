@@ -10,16 +10,23 @@ typedef struct {
 } thread_start;
 
 #ifdef _WIN32
+#include <fenv.h>
 #include <malloc.h>
 #include <process.h>
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 #undef near /* Cython keeps the names of a struct's fields, and these are natural ones */
 #undef far
-typedef struct { thread_start start; HANDLE handle; } thread;
-static unsigned __stdcall thread_main(void *p) { thread_start *s = p; s->run(s->argument); return 0; }
+typedef struct { thread_start start; HANDLE handle; fenv_t arithmetic; } thread;
+static unsigned __stdcall thread_main(void *p) {
+    thread *t = p;
+    fesetenv(&t->arithmetic); /* round as the caller does; POSIX threads inherit that */
+    t->start.run(t->start.argument);
+    return 0;
+}
 static inline int thread_launch(thread *t) {
-    return (t->handle = (HANDLE)_beginthreadex(NULL, 0, thread_main, &t->start, 0, NULL)) != 0;
+    fegetenv(&t->arithmetic);
+    return (t->handle = (HANDLE)_beginthreadex(NULL, 0, thread_main, t, 0, NULL)) != 0;
 }
 static inline void thread_join(thread *t) { WaitForSingleObject(t->handle, INFINITE); CloseHandle(t->handle); }
 static inline void thread_yield(void) { SwitchToThread(); }
