@@ -35,7 +35,8 @@ cdef class Call:
 
     cdef int end(self) except -1:
         self.progress = None
-        if lib.mc_workspace_bytes(self.workspace) <= LARGEST_KEPT_BYTES and len(idle_calls) < MOST_KEPT:
+        size = lib.mc_workspace_bytes(self.workspace)
+        if size <= LARGEST_KEPT_BYTES and len(idle_calls) < MOST_KEPT:
             idle_calls.append(self)
         else:
             lib.mc_workspace_free(self.workspace)

@@ -6,7 +6,8 @@ def neighbors(X, dict given, box, progress, bint geodesic):
     cdef size_t n, d
     n, d = X.shape
     options = read_options(given, box)
-    distances, index = new_matrix(n, options.n_neighbors), new_matrix(n, options.n_neighbors, "int32")
+    distances = new_matrix(n, options.n_neighbors)
+    index = new_matrix(n, options.n_neighbors, "int32")
     x, lengths, out = <double*>data(X), <double*>data(distances), <int32_t*>data(index)
     call = begin(given.get("n_threads"), progress)
     with nogil:
@@ -23,7 +24,9 @@ cdef object request_paths(mc_paths* paths, size_t n, sources, dict given):
     kind, predecessors = dtype(given["dtype"]).name, None
     if kind not in ("float32", "float64"):
         raise ValueError(f"dtype must be float32 or float64, not {kind}")
-    paths[0] = mc_paths(<int32_t*>data(sources), n if sources is None else len(sources), 0, NULL, NULL, NULL)
+    paths[0] = mc_paths(
+        <int32_t*>data(sources), n if sources is None else len(sources), 0, NULL, NULL, NULL
+    )
     if given.get("n_nearest") is not None:
         paths.n_nearest = check_count("n_nearest", given["n_nearest"])
     distances = new_matrix(paths.n_sources, n, kind)
@@ -40,7 +43,9 @@ cdef object request_paths(mc_paths* paths, size_t n, sources, dict given):
 
 cdef mc_graph view_graph(tuple arrays) except *:
     offsets, targets, lengths = arrays
-    return mc_graph(len(offsets) - 1, <int64_t*>data(offsets), <int32_t*>data(targets), <double*>data(lengths))
+    return mc_graph(
+        len(offsets) - 1, <int64_t*>data(offsets), <int32_t*>data(targets), <double*>data(lengths)
+    )
 
 
 def shortest_paths(tuple arrays, sources, dict given, progress):

@@ -25,7 +25,9 @@ cdef inline bint open_fit(Workspace* ws, Fit* fit, const Input* data) noexcept n
     return not failed(ws)
 
 
-cdef inline void cluster(Workspace* ws, Method method, const Input* data, int32_t* labels) noexcept nogil:
+cdef inline void cluster(
+    Workspace* ws, Method method, const Input* data, int32_t* labels
+) noexcept nogil:
     cdef Fit fit
     if open_fit(ws, &fit, data):
         check_count(ws, data.options.n_clusters, fit.points.count)

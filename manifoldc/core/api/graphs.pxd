@@ -23,8 +23,8 @@ from manifoldc.core.stages.row_lists cimport find_row_lists
 
 
 cdef inline void list_rows(
-    Workspace* ws, Input data, const int32_t* name, const Neighbors* out, Points* points, Rows* rows,
-    double share,
+    Workspace* ws, Input data, const int32_t* name, const Neighbors* out, Points* points,
+    Rows* rows, double share,
 ) noexcept nogil:
     data.options.weights = NULL
     hire(ws, data.n * (200.0 + 50 * data.d))
@@ -35,7 +35,9 @@ cdef inline void list_rows(
         find_row_lists(ws, points, rows, name, out)
 
 
-cdef inline void list_classes(Workspace* ws, const Input* data, const Neighbors* out) noexcept nogil:
+cdef inline void list_classes(
+    Workspace* ws, const Input* data, const Neighbors* out
+) noexcept nogil:
     cdef Points points
     cdef Rows rows
     cdef Py_ssize_t first = 0, n = data.n, d = data.d
@@ -60,7 +62,9 @@ cdef inline void list_classes(Workspace* ws, const Input* data, const Neighbors*
                 return
 
 
-cdef inline void row_neighbors(Workspace* ws, const Input* data, const Neighbors* out) noexcept nogil:
+cdef inline void row_neighbors(
+    Workspace* ws, const Input* data, const Neighbors* out
+) noexcept nogil:
     cdef Points points
     cdef Rows rows
     since = mark(ws)
@@ -77,7 +81,9 @@ cdef inline Neighbors new_lists(Workspace* ws, Py_ssize_t n, Py_ssize_t k) noexc
     return Neighbors(k, indices(ws, n * k), doubles(ws, n * k))
 
 
-cdef inline void geodesic_neighbors(Workspace* ws, const Input* data, const Neighbors* out) noexcept nogil:
+cdef inline void geodesic_neighbors(
+    Workspace* ws, const Input* data, const Neighbors* out
+) noexcept nogil:
     near = new_lists(ws, data.n, data.options.graph_neighbors)
     row_neighbors(ws, data, &near)
     begin_stage(ws, "paths")
@@ -116,7 +122,9 @@ cdef inline void find_bridges(
     link_groups(ws, points, sets, bridges)
     for i in range(bridges.count):
         edge = bridges.items[i]
-        bridges.items[i] = Edge(points.origin[edge.a], points.origin[edge.b], scaled(edge.length, to_caller))
+        bridges.items[i] = Edge(
+            points.origin[edge.a], points.origin[edge.b], scaled(edge.length, to_caller)
+        )
 
 
 cdef inline void geodesic_distances(

@@ -151,8 +151,10 @@ cdef public mc_status mc_predict(
     int32_t* labels,
 ) noexcept nogil:
     cdef Input data
-    if begin_on_rows(workspace, &data, x, n, d, NULL, labels) and has(workspace, "predictor", predictor):
-        engine(workspace).predict(<Workspace*>workspace, <const Predictor*>predictor, &data, labels)
+    ws = <Workspace*>workspace
+    if begin_on_rows(workspace, &data, x, n, d, NULL, labels):
+        if has(workspace, "predictor", predictor):
+            engine(workspace).predict(ws, <const Predictor*>predictor, &data, labels)
     return end(workspace)
 
 

@@ -51,6 +51,7 @@ cdef public mc_status mc_layers(
     uint8_t* low, uint8_t* high,
 ) noexcept nogil:
     cdef Input data
-    if begin_on_rows(workspace, &data, potential, n, 1, options, low) and has(workspace, "high", high):
-        layers(<Workspace*>workspace, potential, n, &data.options, low, high)
+    if begin_on_rows(workspace, &data, potential, n, 1, options, low):
+        if has(workspace, "high", high):
+            layers(<Workspace*>workspace, potential, n, &data.options, low, high)
     return end(workspace)

@@ -5,9 +5,7 @@ from libc.stdint cimport uint8_t
 
 from manifoldc.core.runtime.checks cimport check_finite
 from manifoldc.core.runtime.types cimport mc_options
-from manifoldc.core.runtime.workspace cimport (
-    Workspace, advance, begin_stage, doubles, failed, hire,
-)
+from manifoldc.core.runtime.workspace cimport Workspace, advance, begin_stage, doubles, failed, hire
 from manifoldc.core.space.entrance cimport Rows
 from manifoldc.core.space.metric cimport length_exponent
 from manifoldc.core.space.points cimport Points

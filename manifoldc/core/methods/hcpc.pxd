@@ -82,7 +82,7 @@ cdef inline void cluster_layer(
     Workspace* ws, const Fit* fit, const Points* normal, double low, double high,
     int32_t* sets, Edges* edges,
 ) noexcept nogil:
-    """Join each point with a potential in [low, high] to its parent there, unless it is a centre."""
+    """Join the points with potentials in [low, high] to their parents there, centres aside."""
     cdef Points layer
     since = mark(ws)
     member = flags(ws, normal.count)

@@ -6,9 +6,7 @@ from libc.string cimport memcpy, memset
 from manifoldc.core.methods.fit cimport Fit
 from manifoldc.core.runtime.types cimport mc_model
 from manifoldc.core.runtime.workspace cimport Workspace, failed, parallel_ranges, take_from
-from manifoldc.core.space.metric cimport (
-    length_exponent, length_of, power_of_two, scaled, span_of,
-)
+from manifoldc.core.space.metric cimport length_exponent, length_of, power_of_two, scaled, span_of
 from manifoldc.core.stages.hierarchy cimport cut_hierarchy
 
 
@@ -22,7 +20,9 @@ cdef struct RowResults:  # any may be NULL
     double* outlier_score
 
 
-cdef inline void spread_rows(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void spread_rows(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     """A repeated row hangs from its first copy; a weightless one, from its nearest point."""
     cdef bint weightless
     out = <RowResults*>context
@@ -54,7 +54,9 @@ cdef inline void* keep(Workspace* ws, bint wanted, Py_ssize_t count, size_t size
     return take_from(ws, &ws.kept, count, size) if wanted else NULL
 
 
-cdef inline void* keep_copy(Workspace* ws, const void* array, Py_ssize_t count, size_t size) noexcept nogil:
+cdef inline void* keep_copy(
+    Workspace* ws, const void* array, Py_ssize_t count, size_t size
+) noexcept nogil:
     copy = keep(ws, array != NULL, count, size)
     return memcpy(copy, array, count * size) if copy != NULL else NULL
 

@@ -62,8 +62,12 @@ cdef inline double check_finite(
             while isfinite(x[at]):
                 at += 1
             if isnan(x[at]):
-                fail_on(ws, MC_NOT_FINITE, name, "has NaN at row %.0f, column %.0f", at // d, at % d)
-            fail_on(ws, MC_NOT_FINITE, name, "has infinity at row %.0f, column %.0f", at // d, at % d)
+                fail_on(
+                    ws, MC_NOT_FINITE, name, "has NaN at row %.0f, column %.0f", at // d, at % d
+                )
+            fail_on(
+                ws, MC_NOT_FINITE, name, "has infinity at row %.0f, column %.0f", at // d, at % d
+            )
         largest = max(largest, here)
     return largest
 

@@ -13,7 +13,9 @@ cdef struct Heap:
     Py_ssize_t size
 
 
-cdef inline Heap heap_at(double* key, int32_t* item, int32_t* place, Py_ssize_t room) noexcept nogil:
+cdef inline Heap heap_at(
+    double* key, int32_t* item, int32_t* place, Py_ssize_t room
+) noexcept nogil:
     """Return an empty heap in the given memory. `key` has four more entries than `room`."""
     for i in range(room + 4):
         key[i] = INFINITY
@@ -40,12 +42,12 @@ cdef inline void rise(Heap* heap, Py_ssize_t at, int32_t item, double key) noexc
 
 cdef inline Py_ssize_t sink_hole(Heap* heap, Py_ssize_t at) noexcept nogil:
     """Move the least child up, level by level, and return where the hole ends."""
-    cdef Py_ssize_t left, right, least
+    cdef Py_ssize_t left, right, go_right
     while 4 * at + 1 < heap.size:  # by arithmetic: these comparisons cannot be predicted
         child = heap.key + 4 * at + 1
         left, right = child[1] < child[0], 2 + (child[3] < child[2])
-        least = left + ((right - left) & -<Py_ssize_t>(min(child[2], child[3]) < min(child[0], child[1])))
-        least += 4 * at + 1
+        go_right = min(child[2], child[3]) < min(child[0], child[1])
+        least = 4 * at + 1 + left + ((right - left) & -go_right)
         put(heap, at, heap.item[least], heap.key[least])
         at = least
     return at

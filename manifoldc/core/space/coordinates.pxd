@@ -34,7 +34,9 @@ cdef inline void normalise(const double* row, double* out, Py_ssize_t dims) noex
         out[axis] /= norm
 
 
-cdef inline void map_rows(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void map_rows(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     job = <Conversion*>context
     dims = job.space.dims
     for i in range(first, stop):
@@ -46,7 +48,9 @@ cdef inline void map_rows(void* context, Py_ssize_t first, Py_ssize_t stop, int 
                 out[axis] = wrapped(row[axis], job.space.box[axis])
 
 
-cdef inline void rescale_cells(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void rescale_cells(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     job = <Conversion*>context
     source, x, scale = job.source, job.x, job.scale
     for at in range(first, stop):

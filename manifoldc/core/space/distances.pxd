@@ -119,7 +119,8 @@ cdef inline Vector measure_box(
     """Return keys from WIDTH queries to a box. Rounding cannot put them above its points'."""
     cdef Vector total = splat(0), query, low, high, near, far = splat(INFINITY)
     for axis in range(space.dims):
-        query, low, high = load(queries + axis * LANES), splat(box[2 * axis]), splat(box[2 * axis + 1])
+        query = load(queries + axis * LANES)
+        low, high = splat(box[2 * axis]), splat(box[2 * axis + 1])
         near = greatest(greatest(subtract(low, query), subtract(query, high)), splat(0))
         if space.period != NULL:
             far = greatest(subtract(query, low), subtract(high, query))

@@ -41,12 +41,17 @@ cdef inline Space make_space(Workspace* ws, Py_ssize_t d, const mc_options* opti
         space.dims, space.matrix_size = 1, d
     if options.box != NULL:
         if options.metric == MC_COSINE or options.metric == MC_PRECOMPUTED:
-            fail(ws, MC_BAD_OPTION, "box cannot be used with the cosine or precomputed metric", 0, 0)
+            fail(
+                ws, MC_BAD_OPTION, "box cannot be used with the cosine or precomputed metric", 0, 0
+            )
         box = doubles(ws, 2 * d)  # the periods as given, then rescaled
         for axis in range(0 if failed(ws) else d):
             box[axis] = options.box[axis]
             if not box[axis] > 0:
-                fail(ws, MC_BAD_OPTION, "box must be positive, but is %g on axis %.0f", box[axis], axis)
+                fail(
+                    ws, MC_BAD_OPTION, "box must be positive, but is %g on axis %.0f", box[axis],
+                    axis,
+                )
         if not failed(ws):
             space.box, space.period = box, box + d
     return space
@@ -182,7 +187,9 @@ cdef inline void enter(Workspace* ws, Points* points, Rows* rows, const Input* d
         rescale_box(&points.space)
     fold_rows(ws, points, rows, converted, weights)
     if rows.n_weighted < n and not failed(ws):
-        locate(ws, points, x, rows.order + rows.n_weighted, n - rows.n_weighted, rows.key, rows.point)
+        locate(
+            ws, points, x, rows.order + rows.n_weighted, n - rows.n_weighted, rows.key, rows.point
+        )
     release(ws, since)
     if not failed(ws):
         add_screen(ws, points)

@@ -99,7 +99,8 @@ cdef inline void split_node(const Planting* job, Py_ssize_t index) noexcept nogi
     a, b = row_of(job, items[0])[node.axis], row_of(job, items[count // 2])[node.axis]
     typical = max(min(a, b), min(max(a, b), row_of(job, items[count - 1])[node.axis]))
     for i in range(count):
-        items[i] = sort_key(row_of(job, items[i])[node.axis] - typical) >> 32 << 32 | <uint32_t>items[i]
+        key = sort_key(row_of(job, items[i])[node.axis] - typical)
+        items[i] = key >> 32 << 32 | <uint32_t>items[i]
     select_nth(items, count, middle - node.first)
     lowest = job.items[middle]
     for i in range(middle, node.stop):
@@ -142,7 +143,9 @@ cdef struct Boxing:
     double* boxes
 
 
-cdef inline void box_leaves(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void box_leaves(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     job = <Boxing*>context
     for index in range(first, stop):
         if job.nodes[index].right == 0:

@@ -11,14 +11,18 @@ from manifoldc.core.space.nearest cimport ANY_POINT, Nearest, find_nearest, near
 from manifoldc.core.space.points cimport Points
 
 
-cdef inline void find_homes(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void find_homes(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     job = <Nearest*>context
     for i in range(first, stop):
         row = job.listed[i]
         job.key[row] = home_leaf(job.points.nodes, job.x + row * job.points.space.dims)
 
 
-cdef inline void scan_matrix(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void scan_matrix(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     job = <Nearest*>context
     points = job.points
     for i in range(first, stop):

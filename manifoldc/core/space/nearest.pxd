@@ -40,7 +40,9 @@ cdef struct Nearest:
 cdef inline Nearest nearest_query(
     const Points* points, Rule rule, const int32_t* tag, double* key, int32_t* found
 ) noexcept nogil:
-    return Nearest(points, rule, tag, points.rank, points.by_rank, points.x, NULL, key, found, NULL, NULL)
+    return Nearest(
+        points, rule, tag, points.rank, points.by_rank, points.x, NULL, key, found, NULL, NULL
+    )
 
 
 cdef inline void fill_spans(const Points* points, const int32_t* tag, Span* spans) noexcept nogil:
@@ -75,7 +77,9 @@ cdef inline void keep_nearest(
         store(best_rank + lane, winner)
 
 
-cdef inline void search_listed(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void search_listed(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     cdef Search search
     cdef double best_rank[LANES]
     cdef Py_ssize_t row[LANES]

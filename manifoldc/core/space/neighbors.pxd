@@ -82,7 +82,9 @@ cdef inline void admit_batch(
             store(search.bound + lane, load(list_key + (job.found.k - 1) * LANES + lane))
 
 
-cdef inline void search_leaves(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void search_leaves(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     cdef Search search
     job = <NeighborJob*>context
     points, k = job.points, job.found.k
@@ -109,7 +111,9 @@ cdef inline void search_leaves(void* context, Py_ssize_t first, Py_ssize_t stop,
                 job.found.length[at] = list_key[place * LANES + lane]
 
 
-cdef inline Neighbors find_neighbors(Workspace* ws, const Points* points, Py_ssize_t k) noexcept nogil:
+cdef inline Neighbors find_neighbors(
+    Workspace* ws, const Points* points, Py_ssize_t k
+) noexcept nogil:
     """Find k neighbours each, or all the other points if there are fewer."""
     cdef NeighborJob job
     k = min(k, points.count - 1)

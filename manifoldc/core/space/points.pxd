@@ -1,6 +1,6 @@
 """Distinct weighted points, stored in the order of their k-d tree."""
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t, uint8_t
 
 from manifoldc.core.runtime.workspace cimport (
     Workspace, chunks, doubles, failed, indices, parallel_ranges, take,
@@ -39,7 +39,9 @@ cdef inline const double* coordinates(const Points* points, Py_ssize_t point) no
     return points.x + point * points.space.dims
 
 
-cdef inline void fill_points(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void fill_points(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     job = <Filling*>context
     points, dims = job.points, job.points.space.dims
     for i in range(first, stop):
@@ -56,7 +58,8 @@ cdef inline void reserve_points(Workspace* ws, Points* points, Py_ssize_t most) 
     """Take the memory for up to `most` points, before any that is needed only to make them."""
     dims = points.space.dims
     points.x, points.weight = doubles(ws, padded(most) * dims), doubles(ws, padded(most))
-    points.origin, points.rank, points.by_rank = indices(ws, most), indices(ws, most), indices(ws, most)
+    points.origin = indices(ws, most)
+    points.rank, points.by_rank = indices(ws, most), indices(ws, most)
     points.nodes = <Node*>take(ws, node_count(most), sizeof(Node))
     points.boxes = doubles(ws, node_count(most) * 2 * dims)
     points.screen.x = NULL

@@ -50,7 +50,9 @@ cdef inline float roughen(
     return <float>(norm / 2 * (1 - (screen.dims + 16) * 2.0 ** -22) - 1e-30)  # 1e-30: underflow
 
 
-cdef inline void roughen_rows(void* job, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void roughen_rows(
+    void* job, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     screen = <Screen*>job
     for i in range(first, stop):
         at = i * screen.dims

@@ -14,13 +14,18 @@ from manifoldc.core.space.neighbors cimport Neighbors
 from manifoldc.core.stages.edges cimport Edges
 
 
-cdef inline void check_graph(Workspace* ws, const mc_graph* graph, Py_ssize_t n_targets) noexcept nogil:
+cdef inline void check_graph(
+    Workspace* ws, const mc_graph* graph, Py_ssize_t n_targets
+) noexcept nogil:
     cdef Py_ssize_t n = graph.n_nodes
     check_size(ws, "the graph", graph.n_nodes, 1)
     check_pointer(ws, "the graph's offsets", graph.offsets)
     for node in range(0 if failed(ws) else n):
         if graph.offsets[node + 1] < graph.offsets[node] or graph.offsets[0] != 0:
-            fail(ws, MC_BAD_VALUE, "the graph's offsets must rise from 0, but do not at row %.0f", node, 0)
+            fail(
+                ws, MC_BAD_VALUE, "the graph's offsets must rise from 0, but do not at row %.0f",
+                node, 0,
+            )
     if failed(ws) or graph.offsets[n] == 0:
         return
     if graph.offsets[n] > MC_MAX_CELLS:
@@ -38,7 +43,9 @@ cdef inline void check_graph(Workspace* ws, const mc_graph* graph, Py_ssize_t n_
                      node, graph.targets[edge])
 
 
-cdef inline mc_graph graph_of_lists(Workspace* ws, const Neighbors* lists, Py_ssize_t n) noexcept nogil:
+cdef inline mc_graph graph_of_lists(
+    Workspace* ws, const Neighbors* lists, Py_ssize_t n
+) noexcept nogil:
     offsets = <int64_t*>take(ws, n + 1, sizeof(int64_t))
     for node in range(0 if failed(ws) else n + 1):
         offsets[node] = node * lists.k
@@ -51,7 +58,9 @@ cdef struct Builder:
     double* lengths
 
 
-cdef inline void add_both_ways(Builder* builder, int32_t a, int32_t b, double length) noexcept nogil:
+cdef inline void add_both_ways(
+    Builder* builder, int32_t a, int32_t b, double length
+) noexcept nogil:
     if length == INFINITY or a == b:
         return
     if builder.targets != NULL:
@@ -73,7 +82,9 @@ cdef inline void add_all(
         add_both_ways(builder, extra.items[i].a, extra.items[i].b, extra.items[i].length)
 
 
-cdef inline mc_graph undirected(Workspace* ws, const mc_graph* graph, const Edges* extra) noexcept nogil:
+cdef inline mc_graph undirected(
+    Workspace* ws, const mc_graph* graph, const Edges* extra
+) noexcept nogil:
     """Return a graph with each edge, and each extra one, both ways; of twins, the shorter."""
     cdef Py_ssize_t n = graph.n_nodes
     cdef int64_t total = 0, start = 0

@@ -59,7 +59,9 @@ cdef inline Py_ssize_t order_merges(
             turn[i], strength[counted] = INFINITY, length / usual * sqrt(2 * smaller / total)
             counted += 1
         sets[b] = a
-        groups[a] = Group(groups[a].weight + groups[b].weight, inside + length, count + (length > 0))
+        groups[a] = Group(
+            groups[a].weight + groups[b].weight, inside + length, count + (length > 0)
+        )
     n_clusters = 1 + count_strong_gaps(strength, counted)
     sort_edges_by(ws, edges, first, turn + first)
     release(ws, since)

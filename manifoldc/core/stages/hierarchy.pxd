@@ -7,16 +7,16 @@ from manifoldc.core.runtime.checks cimport check_indices, check_pointer, check_s
 from manifoldc.core.runtime.sets cimport find, flatten, identity, unite
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.types cimport MC_BAD_VALUE, MC_TOO_FEW_POINTS, mc_model
-from manifoldc.core.runtime.workspace cimport (
-    Workspace, doubles, fail, failed, indices, take_zeros,
-)
+from manifoldc.core.runtime.workspace cimport Workspace, doubles, fail, failed, indices, take_zeros
 
 
 cdef inline void check_model(Workspace* ws, const mc_model* model) noexcept nogil:
     """Check a model that a caller hands back, so that no index in it can lead astray."""
     check_size(ws, "the model", model.n_rows, 1)
     if not 0 < model.n_points <= model.n_rows:
-        fail(ws, MC_BAD_VALUE, "the model has %.0f points in %.0f rows", model.n_points, model.n_rows)
+        fail(
+            ws, MC_BAD_VALUE, "the model has %.0f points in %.0f rows", model.n_points, model.n_rows
+        )
     check_pointer(ws, "the model's order", model.order)
     check_indices(ws, "the model's order", model.order, model.n_rows, 0, model.n_rows)
     if model.n_rows > 1:

@@ -21,7 +21,8 @@ cdef inline Py_ssize_t count_before_knee(const Ranking* curve) noexcept nogil:
         last -= 1
     for place in range(last + 1):
         position += curve.weight[order[place]]
-    slope = (value[order[last]] - value[order[first]]) / max(position - half - curve.unit, curve.unit)
+    rise = value[order[last]] - value[order[first]]
+    slope = rise / max(position - half - curve.unit, curve.unit)
     for place in reversed(range(first, last)):
         position -= curve.weight[order[place + 1]]
         depth = value[order[first]] + slope * (position - half - curve.unit) - value[order[place]]

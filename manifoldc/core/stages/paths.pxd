@@ -66,7 +66,9 @@ cdef inline void relax(const mc_graph* graph, Walker* walker, int32_t node) noex
         first += EDGE_BATCH
 
 
-cdef inline Py_ssize_t settle(const PathJob* job, Walker* walker, int32_t source, int worker) noexcept nogil:
+cdef inline Py_ssize_t settle(
+    const PathJob* job, Walker* walker, int32_t source, int worker
+) noexcept nogil:
     """Settle the source and then the nearest nodes, and return how many that makes."""
     cdef Py_ssize_t count = 0
     walker.distance[source], walker.before[source] = 0, -1
@@ -103,7 +105,9 @@ cdef inline void write_list(
         job.lists.length[row * k + place] = walker.distance[node] if node >= 0 else INFINITY
 
 
-cdef inline void walk_sources(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void walk_sources(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     job = <PathJob*>context
     walker = walker_of(job, worker)
     sources = job.rows.sources if job.rows != NULL else <const int32_t*>NULL

@@ -37,7 +37,9 @@ cdef inline void multiply_tile(
         store(products + at * WIDTH, total[at])
 
 
-cdef inline void project_rows(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void project_rows(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     cdef double products[4 * LANES]
     job = <Projection*>context
     d, width = job.data.d, job.n_components

@@ -1,4 +1,4 @@
-"""The neighbours of points as neighbours of rows, among which a repeated row's copies come first."""
+"""The neighbours of points as neighbours of rows, where a repeated row's copies come first."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
@@ -18,7 +18,9 @@ cdef struct Unfolding:
     int32_t* start  # of each point's rows
 
 
-cdef inline void unfold_points(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void unfold_points(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     cdef Py_ssize_t count, copies, near
     job = <Unfolding*>context
     k, rows, start = job.out.k, job.rows, job.start
@@ -34,7 +36,8 @@ cdef inline void unfold_points(void* context, Py_ssize_t first, Py_ssize_t stop,
             for at in range(point * job.of_points.k, (point + 1) * job.of_points.k):
                 near = job.of_points.index[at]
                 for other in range(start[near], min(start[near + 1], start[near] + k - count)):
-                    index[count], length[count] = rows[other], scaled(job.of_points.length[at], to_caller)
+                    index[count] = rows[other]
+                    length[count] = scaled(job.of_points.length[at], to_caller)
                     count += 1
             for place in range(count, k):
                 index[place], length[place] = -1, INFINITY

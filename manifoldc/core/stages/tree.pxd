@@ -14,7 +14,9 @@ cdef struct Tree:
     double* rho
 
 
-cdef inline Tree grow_tree(Workspace* ws, const Points* points, const int32_t* rising) noexcept nogil:
+cdef inline Tree grow_tree(
+    Workspace* ws, const Points* points, const int32_t* rising
+) noexcept nogil:
     """Link each point to the nearest that is earlier in `rising`; of equals, to the earliest."""
     cdef Tree tree = Tree(indices(ws, points.count), doubles(ws, points.count))
     since = mark(ws)

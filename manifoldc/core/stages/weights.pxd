@@ -42,7 +42,9 @@ cdef inline Py_ssize_t system_size(Py_ssize_t k, Py_ssize_t d) noexcept nogil:
     return k * (d + k + 2) * WIDTH
 
 
-cdef inline void gather(const WeightJob* job, System* system, int lane, Py_ssize_t row) noexcept nogil:
+cdef inline void gather(
+    const WeightJob* job, System* system, int lane, Py_ssize_t row
+) noexcept nogil:
     cdef double mean = 0, found = 0
     k, d, options = system.k, system.d, &job.data.options
     index, length, x = job.near.index + row * k, job.near.length + row * k, job.data.x
@@ -53,7 +55,8 @@ cdef inline void gather(const WeightJob* job, System* system, int lane, Py_ssize
     for j in range(k):
         other = index[j] if index[j] >= 0 else row
         for axis in range(d):  # halved, so that no difference overflows
-            (<double*>&system.offset[j * d + axis])[lane] = x[other * d + axis] / 2 - x[row * d + axis] / 2
+            offset = x[other * d + axis] / 2 - x[row * d + axis] / 2
+            (<double*>&system.offset[j * d + axis])[lane] = offset
         penalty = options.reg
         if options.decay > 0 and mean > 0 and index[j] >= 0:
             penalty *= exp(min(options.decay * (length[j] / mean * (found / k) - 1), 200.0))
@@ -102,14 +105,18 @@ cdef inline void solve(System* system) noexcept nogil:
         weight[i] = divide(weight[i], total)
 
 
-cdef inline void scatter(Vector values, double* out, Py_ssize_t stride, Py_ssize_t count) noexcept nogil:
+cdef inline void scatter(
+    Vector values, double* out, Py_ssize_t stride, Py_ssize_t count
+) noexcept nogil:
     cdef double lanes[8]
     store(lanes, values)
     for lane in range(count):
         out[lane * stride] = lanes[lane]
 
 
-cdef inline void solve_rows(void* context, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void solve_rows(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     cdef System system
     job = <WeightJob*>context
     system.k = k = job.near.k
@@ -143,12 +150,20 @@ cdef inline void reconstruct(
     check_indices(ws, "neighbors", near.index, n * k, -1, n)
     for at in range(0 if failed(ws) else n * k):
         if near.index[at] >= 0 and not (isfinite(near.length[at]) and near.length[at] >= 0):
-            fail(ws, MC_BAD_VALUE, "the distance to a neighbour of row %.0f is %g", at // k, near.length[at])
+            fail(
+                ws, MC_BAD_VALUE, "the distance to a neighbour of row %.0f is %g", at // k,
+                near.length[at],
+            )
     if k > MAX_NEIGHBORS:
-        fail(ws, MC_BAD_VALUE, "n_neighbors is %.0f; a reconstruction takes at most %.0f", k, MAX_NEIGHBORS)
+        fail(
+            ws, MC_BAD_VALUE, "n_neighbors is %.0f; a reconstruction takes at most %.0f", k,
+            MAX_NEIGHBORS,
+        )
     hire(ws, 2.0 * n * k * (k + d))
     if failed(ws):
         return
-    cdef WeightJob job = WeightJob(data, near, weights, residuals, doubles(ws, workers(ws) * system_size(k, d)))
+    cdef WeightJob job = WeightJob(
+        data, near, weights, residuals, doubles(ws, workers(ws) * system_size(k, d))
+    )
     advance(ws, 1)
     parallel_ranges(ws, solve_rows, &job, n, 8 * (1 + 20000 // (k * k * (k + d))))
