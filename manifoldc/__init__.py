@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from manifoldc._paths import get_include, get_library_dir
-from manifoldc.clustering import CSPV, HCPC, PHA
+from manifoldc.clustering import CSPV, GHCPC, HCPC, PHA
 from manifoldc.embedding import GNPE, NPE
 from manifoldc.graphs import geodesic_distances, geodesic_neighbors, neighbor_graph, shortest_paths
 from manifoldc.stages import (
@@ -23,6 +23,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CSPV",
+    "GHCPC",
     "GNPE",
     "HCPC",
     "NPE",

@@ -8,13 +8,13 @@ import numpy as np
 
 from manifoldc import _binding
 from manifoldc._estimator import Estimator, Fitted
-from manifoldc._inputs import as_box, as_matrix, as_weights, column_names
+from manifoldc._inputs import as_box, as_graph, as_matrix, as_weights, column_names, is_sparse
 from manifoldc._progress import as_listener
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._types import Floats, Indices, Mask, Metric, Progress
+    from manifoldc._types import Floats, Graph, Indices, Mask, Metric, Progress
 
 # The arrays of mc_model in manifoldc.h.
 MODEL_DTYPES = {
@@ -47,6 +47,25 @@ class Clustering(Fitted):
         model = self.model if only is None else {**self.model, "weights": only.astype(np.float64)}
         settings = {"metric": self.metric, "assign_noise": self.assign_noise}
         return _binding.Predictor(model, self.X, self.n_features, settings, self.box, n_threads)
+
+    def label_sparse_rows(self, graph: Graph) -> Indices:
+        """Predict from each new row's distances to only some of the fitted rows."""
+        offsets, targets, lengths = graph
+        row = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        if (bad := ~(lengths >= 0)).any():
+            raise ValueError(f"X has a negative or NaN distance at row {row[bad.argmax()]}")
+        if self.model["weights"] is not None:
+            lengths = np.where(self.array("weights")[targets] > 0, lengths, np.inf)
+        order = np.lexsort((targets, lengths, row))
+        nearest = order[np.diff(row[order], prepend=-1) > 0]
+        flags_noise = not self.assign_noise and self.model["reach"] is not None
+        reach = self.array("reach")[targets[nearest]] if flags_noise else np.finfo(float).max
+        nearest = nearest[lengths[nearest] <= reach]
+        labels = np.full(len(offsets) - 1, -1, np.int32)
+        labels[row[nearest]] = np.frombuffer(self.model["labels"], np.int32)[targets[nearest]]
+        if not flags_noise and labels.min() < 0:
+            raise ValueError(f"X has no distance to a fitted row at row {labels.argmin()}")
+        return labels
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "derived": {}}
@@ -113,7 +132,8 @@ class Clusterer(Estimator[Clustering]):
         Parameters
         ----------
         X : array-like of shape (n_new, n_features)
-            With ``metric="precomputed"``, the (n_new, n_rows) distances to the fitted rows.
+            With ``metric="precomputed"``, the (n_new, n_rows) distances to the fitted rows,
+            dense or sparse.
 
         Returns
         -------
@@ -126,6 +146,9 @@ class Clusterer(Estimator[Clustering]):
         array([1, 0], dtype=int32)
         """
         fitted = self._check_fitted()
+        if fitted.metric == "precomputed" and is_sparse(X):
+            self._check_width(X.shape[-1], fitted)
+            return fitted.label_sparse_rows(as_graph("X", X, square=False))
         rows = self._new_rows(X, fitted)
         predictor = fitted.derived.get("predictor")
         if predictor is None:

@@ -102,25 +102,27 @@ def as_sources(sources: Any, n_nodes: int) -> Indices | None:
     return array.astype(np.int32)
 
 
-def as_graph(name: str, graph: Any) -> tuple[Graph, int]:
-    """Return the compressed rows of a sparse or dense matrix, and its number of columns."""
+def as_graph(name: str, graph: Any, square: bool = True) -> Graph:
+    """Return the compressed rows of a sparse matrix, or of a dense one with infinite gaps."""
+    matrix = graph if is_sparse(graph) else as_matrix(graph, name)
+    if square and matrix.shape[0] != matrix.shape[-1]:
+        raise ValueError(f"{name} must be square, but has shape {matrix.shape}")
     if not is_sparse(graph):
-        matrix = as_matrix(graph, name)
         is_edge = matrix != np.inf
         offsets = np.r_[0, is_edge.sum(axis=1).cumsum()].astype(np.int64)
         targets = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
-        return (offsets, targets[is_edge], matrix[is_edge]), matrix.shape[1]
+        return offsets, targets[is_edge], matrix[is_edge]
     if graph.ndim != 2 or not 0 < min(graph.shape) <= max(graph.shape) <= MAX_ROWS:
         raise ValueError(f"{name} has shape {graph.shape}; it needs 1 to {MAX_ROWS:,} rows and columns")
     rows = graph.tocsr()
     if graph.format == "bsr" and graph.blocksize != (1, 1):  # a block's filling is not edges
         rows = rows.copy()
         rows.eliminate_zeros()
-    offsets, count = np.require(rows.indptr, np.int64, "CA"), rows.indptr[-1]
+    offsets, count = np.require(rows.indptr, np.int64, ["C", "A"]), rows.indptr[-1]
     if len(offsets) != rows.shape[0] + 1 or count > min(len(rows.indices), len(rows.data)):
         raise ValueError(f"{name} is damaged: its indptr does not match its shape and entries")
-    targets = np.require(rows.indices, np.int32, "CA")
-    return (offsets, targets, as_floats(name, rows.data)), rows.shape[1]
+    targets = np.require(rows.indices, np.int32, ["C", "A"])
+    return offsets, targets, as_floats(name, rows.data)
 
 
 def as_floats(name: str, array: np.ndarray) -> Floats:
@@ -135,7 +137,7 @@ def as_floats(name: str, array: np.ndarray) -> Floats:
     if kind not in "biuf":
         holds = "text" if kind in "SUT" else "dates, durations or records"
         raise TypeError(f"{name} must be numeric, but holds {holds} (dtype {array.dtype})")
-    return np.require(array, np.float64, "CA")
+    return np.require(array, np.float64, ["C", "A"])
 
 
 def is_sparse(X: Any) -> bool:

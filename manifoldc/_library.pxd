@@ -18,6 +18,7 @@ cdef extern from "manifoldc.h" nogil:
     const char* mc_error_detail(const mc_workspace*)
     void mc_options_init(mc_options*, size_t)
 
+    mc_status mc_ghcpc(mc_workspace*, const double*, size_t, size_t, const mc_options*, int32_t*)
     mc_status mc_hcpc(mc_workspace*, const double*, size_t, size_t, const mc_options*, int32_t*)
     mc_status mc_pha(mc_workspace*, const double*, size_t, size_t, const mc_options*, int32_t*)
     mc_status mc_cspv(mc_workspace*, const double*, size_t, size_t, const mc_options*, int32_t*)
@@ -50,6 +51,7 @@ cdef extern from "manifoldc.h" nogil:
         mc_workspace*, const double*, size_t, size_t, const mc_options*, int32_t*, double*)
     mc_status mc_geodesic_neighbors(
         mc_workspace*, const double*, size_t, size_t, const mc_options*, int32_t*, double*)
+    mc_status mc_ghcpc_graph(mc_workspace*, const mc_graph*, const mc_options*, int32_t*)
     mc_status mc_shortest_paths(mc_workspace*, const mc_graph*, int, const mc_paths*)
     mc_status mc_geodesic_distances(
         mc_workspace*, const double*, size_t, size_t, const mc_options*, int, const mc_paths*)

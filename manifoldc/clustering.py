@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from manifoldc import _binding
 from manifoldc._clusterer import Clusterer
 from manifoldc._docs import with_shared_docs
+from manifoldc._inputs import as_graph, as_weights, is_sparse
+from manifoldc._progress import as_listener
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._types import Mask, Metric, Progress
+    from manifoldc._clusterer import Clustering
+    from manifoldc._types import Floats, Indices, Mask, Metric, Progress
 
 
 class _FindsNoise(Clusterer):
@@ -25,6 +29,86 @@ class _AllPairs(Clusterer):
     def delta_(self) -> float:
         """The `delta` that the fit used."""
         return self._fit_or_raise().model["delta"]
+
+
+@with_shared_docs
+class GHCPC(_FindsNoise):
+    """Geodesic HCPC: the recommended clusterer.
+
+    It finds the count, flags noise, follows curved shapes, and takes n log n time in few
+    dimensions. Points flow down a potential that is summed over their neighbours, and the
+    wells that they form are merged along the neighbour graph.
+
+    With ``metric="precomputed"``, `fit` also takes a sparse graph of each row's distances to
+    its nearest rows, connected or not, such as `neighbor_graph` returns.
+
+    Parameters
+    ----------
+    {n_clusters}
+    n_neighbors : int, default 12
+        How many nearest distinct points each point looks at.
+    min_cluster_size : float, optional
+        A group with fewer rows, or less weight, is not a cluster, unless `n_clusters` cannot
+        be met otherwise.
+    {assign_noise}
+    {space}
+    {running}
+
+    Attributes
+    ----------
+    {clusterer_attributes}
+    outlier_score_ : ndarray of shape (n_rows,)
+        How sparse each row's surroundings are, for its cluster. Above 1 is noise.
+    noise_mask_ : ndarray of shape (n_rows,)
+        Which rows are noise.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from manifoldc import GHCPC
+    >>> X, moon = make_moons(1000, noise=0.06, random_state=0)
+    >>> model = GHCPC().fit(X)
+    >>> model.n_clusters_, len(set(zip(moon, model.labels_)))
+    (2, 2)
+    """
+
+    _method = "ghcpc"
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        n_neighbors: int = 12,
+        min_cluster_size: float | None = None,
+        assign_noise: bool = True,
+        metric: Metric = "euclidean",
+        box: ArrayLike | None = None,
+        n_threads: int | None = None,
+        progress: Progress = False,
+    ) -> None:
+        self.n_clusters, self.n_neighbors = n_clusters, n_neighbors
+        self.min_cluster_size, self.assign_noise = min_cluster_size, assign_noise
+        self.metric, self.box, self.n_threads, self.progress = metric, box, n_threads, progress
+
+    @property
+    def outlier_score_(self) -> Floats:
+        """How sparse each row's surroundings are, for its cluster. Above 1 is noise."""
+        return self._fit_or_raise().array("outlier_score")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.metric == "precomputed"
+        return tags
+
+    def _fit_rows(self, fitted: Clustering, X: Any, sample_weight: Any) -> Indices:
+        if self.metric != "precomputed" or not is_sparse(X):
+            return Clusterer._fit_rows(self, fitted, X, sample_weight)
+        if self.box is not None:
+            raise ValueError("box cannot be used with the precomputed metric")
+        graph, fitted.n_features, fitted.X, fitted.box = as_graph("X", X), X.shape[0], None, None
+        weights, listener = as_weights(sample_weight, X.shape[0]), as_listener(self.progress)
+        labels, fitted.model = _binding.fit_graph(graph, vars(self), weights, listener)
+        return labels
 
 
 @with_shared_docs

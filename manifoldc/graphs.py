@@ -99,10 +99,9 @@ def shortest_paths(
     (array([[0., 1., 3.]]), array([[-1,  0,  1]], dtype=int32))
     """
     given = dict(locals())
-    arrays, n_nodes = as_graph("graph", graph)
-    if len(arrays[0]) - 1 != n_nodes:
-        raise ValueError(f"graph must be square, but has shape ({len(arrays[0]) - 1}, {n_nodes})")
-    return _binding.shortest_paths(arrays, as_sources(sources, n_nodes), given, as_listener(progress))
+    arrays = as_graph("graph", graph)
+    starts = as_sources(sources, len(arrays[0]) - 1)
+    return _binding.shortest_paths(arrays, starts, given, as_listener(progress))
 
 
 @with_shared_docs

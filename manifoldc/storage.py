@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 _ESTIMATORS: dict[str, type[Clusterer | Embedder]] = {
     each.__name__: each
-    for each in (clustering.HCPC, clustering.PHA, clustering.CSPV, embedding.NPE, embedding.GNPE)
+    for each in (clustering.GHCPC, clustering.HCPC, clustering.PHA, clustering.CSPV, embedding.NPE, embedding.GNPE)
 }
-_NUMBERS = ("n_rows", "n_points", "n_clusters", "delta")
+_NUMBERS = ("n_rows", "n_points", "n_clusters", "n_unsorted", "delta")
 
 
 def save(estimator: Clusterer | Embedder, path: str | os.PathLike[str]) -> None:

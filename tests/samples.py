@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import manifoldc as mc
 
 TRUTH = np.repeat(np.arange(3), [70, 60, 50])
-CLUSTERERS = [mc.HCPC, mc.PHA, mc.CSPV]
+CLUSTERERS = [mc.GHCPC, mc.HCPC, mc.PHA, mc.CSPV]
 
 
 def three_blobs():

@@ -35,7 +35,7 @@ def test_cut_and_linkage_agree_with_a_fresh_fit(clusterer, case, share):
         assert sizes[-1] > 0
         assert np.all(np.diff(sizes) <= 0)
         assert_array_equal(clusterer(count, **case.options).fit_predict(case.X), labels)
-        if count < len(labels):  # SciPy never leaves every row alone
+        if count < len(labels) - 1:  # SciPy makes at least one merge, and before 1.12 two
             assert same_partition(fcluster(model.linkage_, count, "maxclust"), labels)
 
 

@@ -6,6 +6,8 @@ ctypedef mc_status (*Clusterer)(
 
 
 cdef Clusterer clusterer(str method) except NULL:
+    if method == "ghcpc":
+        return lib.mc_ghcpc
     if method == "hcpc":
         return lib.mc_hcpc
     if method == "pha":
@@ -29,6 +31,7 @@ cdef dict copy_model(const mc_model* model):
         "n_rows": n,
         "n_points": model.n_points,
         "n_clusters": model.n_clusters,
+        "n_unsorted": model.n_unsorted,
         "delta": model.delta,
         "labels": copy_of(model.labels, 4 * n),
         "centers": copy_of(model.centers, 4 * model.n_clusters),
@@ -48,13 +51,21 @@ cdef dict copy_model(const mc_model* model):
 cdef mc_model view_model(dict model) except *:
     """Point at the parts of a model that cutting and predicting read."""
     return mc_model(
-        n_rows=model["n_rows"], n_points=model["n_points"], n_clusters=model["n_clusters"], delta=0,
+        n_rows=model["n_rows"], n_points=model["n_points"], n_clusters=model["n_clusters"],
+        n_unsorted=model["n_unsorted"], delta=0,
         labels=<int32_t*>data(model["labels"]), centers=NULL, potential=NULL, parent=NULL, rho=NULL,
         noise=<uint8_t*>data(model["noise"]), outlier_score=NULL,
         reach=<double*>data(model["reach"]), weights=<double*>data(model["weights"]),
         order=<int32_t*>data(model["order"]), merges=<int32_t*>data(model["merges"]),
         heights=<double*>data(model["heights"]),
     )
+
+
+cdef dict finish_fit(Call call, mc_status status):
+    call.check(status)
+    model = copy_model(lib.mc_last_model(call.workspace))
+    call.end()
+    return model
 
 
 def fit(str method, X, dict given, box, weights, progress):
@@ -66,10 +77,17 @@ def fit(str method, X, dict given, box, weights, progress):
     call = begin(given.get("n_threads"), progress)
     with nogil:
         status = run(call.workspace, x, n, d, &options, out)
-    call.check(status)
-    model = copy_model(lib.mc_last_model(call.workspace))
-    call.end()
-    return labels, model
+    return labels, finish_fit(call, status)
+
+
+def fit_graph(tuple arrays, dict given, weights, progress):
+    graph, options = view_graph(arrays), read_options(given, None, weights)
+    labels = empty(graph.n_nodes, INT32)
+    out = <int32_t*>data(labels)
+    call = begin(given.get("n_threads"), progress)
+    with nogil:
+        status = lib.mc_ghcpc_graph(call.workspace, &graph, &options, out)
+    return labels, finish_fit(call, status)
 
 
 def cut(dict model, n_clusters, bint assign_noise):

@@ -1,10 +1,13 @@
 """The vectorised core as one unit, which setup.py compiles once for each instruction set."""
 
-from manifoldc.core.api.clustering cimport cluster, edge_weighted_tree, potential, potential_matrix
+from manifoldc.core.api.clustering cimport (
+    cluster, cluster_graph, edge_weighted_tree, potential, potential_matrix,
+)
 from manifoldc.core.api.dispatch cimport Engine
 from manifoldc.core.api.graphs cimport (
     geodesic_distances, geodesic_neighbors, row_neighbors, shortest_paths,
 )
+from manifoldc.core.methods.ghcpc cimport ghcpc
 from manifoldc.core.methods.hcpc cimport hcpc
 from manifoldc.core.methods.pha cimport cspv, pha
 from manifoldc.core.methods.predictor cimport build_predictor, nearest, predict
@@ -19,12 +22,14 @@ cdef extern from "runtime/standalone.h":
 
 cdef public void fill_engine "MC_UNIT"(void* table) noexcept nogil:
     engine = <Engine*>table
+    engine.ghcpc = ghcpc
     engine.hcpc = hcpc
     engine.pha = pha
     engine.cspv = cspv
     engine.gamma_clusters = gamma_clusters
     engine.minimum_linkage = minimum_linkage
     engine.cluster = cluster
+    engine.cluster_graph = cluster_graph
     engine.potential = potential
     engine.potential_matrix = potential_matrix
     engine.edge_weighted_tree = edge_weighted_tree

@@ -125,6 +125,8 @@ static inline mc_options mc_default_options(void) {
 /* ---- Clustering ---- */
 
 /* Each writes n labels, numbered from 0 by falling size, and leaves a model in the workspace. */
+MC_API mc_status mc_ghcpc(mc_workspace *workspace, const double *x, size_t n, size_t d,
+                          const mc_options *options, int32_t *labels);
 MC_API mc_status mc_hcpc(mc_workspace *workspace, const double *x, size_t n, size_t d,
                          const mc_options *options, int32_t *labels);
 MC_API mc_status mc_pha(mc_workspace *workspace, const double *x, size_t n, size_t d,
@@ -144,6 +146,7 @@ typedef struct mc_model {
     size_t n_rows;
     size_t n_points;             /* distinct rows of positive weight */
     size_t n_clusters;
+    size_t n_unsorted;           /* the first merges, which take place in order of their heights */
     double delta;                /* 0 for methods that have none */
     const int32_t *labels;
     const int32_t *centers;      /* n_clusters: each cluster's row of lowest potential */
@@ -151,7 +154,7 @@ typedef struct mc_model {
     const int32_t *parent;       /* in the edge-weighted tree; a root is its own parent */
     const double *rho;           /* the distance to the parent */
     const uint8_t *noise;
-    const double *outlier_score;
+    const double *outlier_score; /* above 1 for noise */
     const double *reach;         /* a new row farther than this from its nearest row is noise */
     const double *weights;
     const int32_t *order;        /* the rows in order of their coordinates */
@@ -228,6 +231,11 @@ typedef struct mc_graph {
     const int32_t *targets;
     const double *lengths;
 } mc_graph;
+
+/* GHCPC on a square graph of distances, connected or not, in the place of x. Each row should
+ * list its nearest rows; an edge counts both ways. options->metric and box are not read. */
+MC_API mc_status mc_ghcpc_graph(mc_workspace *workspace, const mc_graph *graph,
+                                const mc_options *options, int32_t *labels);
 
 /* Which shortest paths to find, and where to put them. Start from all zeros. Each output is
  * n_sources x n, or NULL if it is not wanted. */

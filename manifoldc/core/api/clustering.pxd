@@ -6,13 +6,15 @@ from libc.string cimport memset
 from manifoldc.core.methods.fit cimport (
     Fit, Method, adopt_or_compute_potential, compute_potential, compute_tree,
 )
+from manifoldc.core.methods.ghcpc cimport ghcpc
 from manifoldc.core.methods.model cimport RowResults, keep_model, spread
-from manifoldc.core.runtime.types cimport MC_BAD_OPTION
+from manifoldc.core.runtime.types cimport MC_BAD_OPTION, mc_graph, mc_options
 from manifoldc.core.runtime.workspace cimport Workspace, begin_stage, fail, failed, hire
 from manifoldc.core.space.entrance cimport Input, enter
 from manifoldc.core.space.metric cimport length_exponent
 from manifoldc.core.stages.hierarchy cimport check_count
 from manifoldc.core.stages.potential cimport choose_delta, fill_potential_matrix
+from manifoldc.core.stages.sparse cimport enter_graph
 
 
 cdef inline bint open_fit(Workspace* ws, Fit* fit, const Input* data) noexcept nogil:
@@ -25,17 +27,34 @@ cdef inline bint open_fit(Workspace* ws, Fit* fit, const Input* data) noexcept n
     return not failed(ws)
 
 
+cdef inline void finish_fit(Workspace* ws, Method method, Fit* fit, int32_t* labels) noexcept nogil:
+    if not failed(ws):
+        check_count(ws, fit.options.n_clusters, fit.points.count)
+    if not failed(ws):
+        method(ws, fit)
+    begin_stage(ws, "labels")
+    if not failed(ws):
+        keep_model(ws, fit, labels)
+
+
 cdef inline void cluster(
     Workspace* ws, Method method, const Input* data, int32_t* labels
 ) noexcept nogil:
     cdef Fit fit
-    if open_fit(ws, &fit, data):
-        check_count(ws, data.options.n_clusters, fit.points.count)
-    if not failed(ws):
-        method(ws, &fit)
-    begin_stage(ws, "labels")
-    if not failed(ws):
-        keep_model(ws, &fit, labels)
+    open_fit(ws, &fit, data)
+    finish_fit(ws, method, &fit, labels)
+
+
+cdef inline void cluster_graph(
+    Workspace* ws, const mc_graph* graph, const mc_options* options, int32_t* labels
+) noexcept nogil:
+    cdef Fit fit
+    memset(&fit, 0, sizeof(Fit))
+    fit.options = options
+    begin_stage(ws, "points")
+    fit.sparse = enter_graph(ws, &fit.points, &fit.rows, graph, options.weights)
+    hire(ws, 100.0 * graph.n_nodes)
+    finish_fit(ws, ghcpc, &fit, labels)
 
 
 cdef inline void potential(Workspace* ws, const Input* data, double* out) noexcept nogil:

@@ -4,15 +4,16 @@ from libc.stdint cimport int32_t
 
 from manifoldc.core.methods.fit cimport Method
 from manifoldc.core.methods.predictor cimport Predictor
-from manifoldc.core.runtime.types cimport mc_graph, mc_model, mc_paths
+from manifoldc.core.runtime.types cimport mc_graph, mc_model, mc_options, mc_paths
 from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.entrance cimport Input
 from manifoldc.core.space.neighbors cimport Neighbors
 
 
 cdef struct Engine:
-    Method hcpc, pha, cspv, gamma_clusters, minimum_linkage
+    Method ghcpc, hcpc, pha, cspv, gamma_clusters, minimum_linkage
     void (*cluster)(Workspace*, Method, const Input*, int32_t*) noexcept nogil
+    void (*cluster_graph)(Workspace*, const mc_graph*, const mc_options*, int32_t*) noexcept nogil
     void (*potential)(Workspace*, const Input*, double*) noexcept nogil
     void (*potential_matrix)(Workspace*, const Input*, double*) noexcept nogil
     void (*edge_weighted_tree)(Workspace*, const Input*, int32_t*, double*) noexcept nogil

@@ -7,8 +7,13 @@ from manifoldc.core.api.options cimport check_range
 from manifoldc.core.methods.fit cimport Method
 from manifoldc.core.methods.predictor cimport Predictor
 from manifoldc.core.runtime.arena cimport trim_arena
-from manifoldc.core.runtime.types cimport MC_MAX_ROWS, MC_PRECOMPUTED, mc_predictor
+from manifoldc.core.runtime.types cimport MC_MAX_ROWS, MC_PRECOMPUTED, mc_graph, mc_predictor
 from manifoldc.core.stages.hierarchy cimport check_count, cut_hierarchy, fill_linkage
+
+
+cdef void forget_model(Workspace* ws) noexcept nogil:
+    ws.kept.used = 0
+    memset(&ws.model, 0, sizeof(mc_model))
 
 
 cdef mc_status cluster(
@@ -17,12 +22,34 @@ cdef mc_status cluster(
 ) noexcept nogil:
     cdef Input data
     ws = <Workspace*>workspace
-    ws.kept.used = 0
-    memset(&ws.model, 0, sizeof(mc_model))
+    forget_model(ws)
     if begin_on_rows(workspace, &data, x, n, d, options, labels):
         engine(workspace).cluster(ws, method, &data, labels)
     ws.has_model = end(workspace) == MC_OK
     return ws.status
+
+
+cdef public mc_status mc_ghcpc_graph(
+    mc_workspace* workspace, const mc_graph* graph, const mc_options* options, int32_t* labels
+) noexcept nogil:
+    ws = <Workspace*>workspace
+    if not begin(workspace):
+        return MC_NULL_POINTER
+    forget_model(ws)
+    read = read_options(ws, options)
+    if has(workspace, "graph", graph) and graph.n_nodes > 0 and has(workspace, "labels", labels):
+        engine(workspace).cluster_graph(ws, graph, &read, labels)
+    ws.has_model = end(workspace) == MC_OK
+    return ws.status
+
+
+cdef public mc_status mc_ghcpc(
+    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    int32_t* labels,
+) noexcept nogil:
+    if workspace == NULL:
+        return MC_NULL_POINTER
+    return cluster(workspace, engine(workspace).ghcpc, x, n, d, options, labels)
 
 
 cdef public mc_status mc_hcpc(

@@ -1,6 +1,6 @@
 # Neighbours, shortest paths and embeddings.
 
-from manifoldc.core.runtime.types cimport mc_graph, mc_paths
+from manifoldc.core.runtime.types cimport mc_paths
 from manifoldc.core.space.neighbors cimport Neighbors
 
 

@@ -12,6 +12,7 @@ from manifoldc.core.space.points cimport Points
 from manifoldc.core.stages.edges cimport Edges
 from manifoldc.core.stages.potential cimport choose_delta, find_potential
 from manifoldc.core.stages.quantiles cimport Ranking, rank_values
+from manifoldc.core.stages.sparse cimport SparseInput
 from manifoldc.core.stages.tree cimport Tree, grow_tree
 
 
@@ -19,6 +20,7 @@ cdef struct Fit:
     const mc_options* options
     Points points
     Rows rows
+    SparseInput sparse
     # Results for each point, in rescaled units; NULL where the method has none.
     double delta
     double* potential
@@ -26,9 +28,10 @@ cdef struct Fit:
     Tree tree
     uint8_t* noise
     double* outlier_score
-    double* reach
+    double* reach  # a span
     # The merges, in order. Their lengths are the heights of the hierarchy.
     Edges merges
+    Py_ssize_t n_unsorted  # the first merges, which are still to be sorted by length
     int height_exponent
     Py_ssize_t n_clusters  # the method's own count
 

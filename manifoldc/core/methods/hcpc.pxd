@@ -8,7 +8,7 @@ from manifoldc.core.runtime.sets cimport identity, unite
 from manifoldc.core.runtime.workspace cimport (
     Workspace, advance, begin_stage, doubles, failed, flags, indices, mark, release,
 )
-from manifoldc.core.space.metric cimport length_of
+from manifoldc.core.space.metric cimport length_of, span_of
 from manifoldc.core.space.nearest cimport LOWER_TAG, find_nearest, nearest_query
 from manifoldc.core.space.neighbors cimport find_neighbors
 from manifoldc.core.space.points cimport Points, make_subset
@@ -74,7 +74,7 @@ cdef inline uint8_t* split_off_noise(
         is_normal[curve.order[place]] = True
         widest_gap = max(widest_gap, gap[curve.order[place]] if count > 1 else 0)
     for i in range(count):  # a new row is noise if it is lonelier than any normal point
-        fit.noise[i], fit.reach[i] = not is_normal[i], widest_gap
+        fit.noise[i], fit.reach[i] = not is_normal[i], span_of(&fit.points.space, widest_gap)
     return is_normal
 
 

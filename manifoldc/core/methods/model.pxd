@@ -40,10 +40,13 @@ cdef inline void spread_rows(
             out.parent[row] = fit.points.origin[fit.tree.parent[point]] if row == origin else origin
             out.rho[row] = scaled(fit.tree.rho[point] if row == origin else away, to_length)
         if out.noise != NULL:
-            out.noise[row] = fit.noise[point] or away > fit.reach[point]
-            out.reach[row] = scaled(span_of(space, fit.reach[point]), to_span)
+            out.noise[row], out.reach[row] = fit.noise[point], scaled(fit.reach[point], to_span)
         if out.outlier_score != NULL:
             out.outlier_score[row] = fit.outlier_score[point]
+        if weightless and out.noise != NULL and span_of(space, away) > fit.reach[point]:
+            out.noise[row] = True
+            if out.outlier_score != NULL:
+                out.outlier_score[row] = span_of(space, away) / fit.reach[point]
 
 
 cdef inline void spread(Workspace* ws, RowResults* out) noexcept nogil:
@@ -104,6 +107,7 @@ cdef inline void keep_model(Workspace* ws, const Fit* fit, int32_t* labels) noex
     """Fill ws.model. Its labels are a cut of its own merges, so every later cut agrees."""
     model, n, options = &ws.model, fit.rows.count, fit.options
     model.n_rows, model.n_points = n, fit.points.count
+    model.n_unsorted = n - fit.points.count + fit.n_unsorted if fit.n_unsorted > 0 else 0
     model.n_clusters = options.n_clusters if options.n_clusters > 0 else <size_t>fit.n_clusters
     model.delta = scaled(fit.delta, power_of_two(-length_exponent(&fit.points.space)))
     cdef RowResults out = RowResults(

@@ -55,6 +55,7 @@ cdef extern from "manifoldc.h" nogil:
         size_t n_rows
         size_t n_points
         size_t n_clusters
+        size_t n_unsorted
         double delta
         const int32_t* labels
         const int32_t* centers

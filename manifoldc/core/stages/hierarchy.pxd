@@ -17,6 +17,8 @@ cdef inline void check_model(Workspace* ws, const mc_model* model) noexcept nogi
         fail(
             ws, MC_BAD_VALUE, "the model has %.0f points in %.0f rows", model.n_points, model.n_rows
         )
+    if model.n_unsorted >= model.n_rows:
+        fail(ws, MC_BAD_VALUE, "the model has more unsorted merges than merges", 0, 0)
     check_pointer(ws, "the model's order", model.order)
     check_indices(ws, "the model's order", model.order, model.n_rows, 0, model.n_rows)
     if model.n_rows > 1:
@@ -31,6 +33,12 @@ cdef inline void check_count(Workspace* ws, size_t n_clusters, size_t n_points) 
              "distinct and have weight", n_clusters, n_points)
 
 
+cdef inline const int32_t* merge_order(Workspace* ws, const mc_model* model) noexcept nogil:
+    order = identity(ws, model.n_rows - 1)
+    sort_by(ws, order, model.n_unsorted, model.heights)
+    return order
+
+
 cdef inline void cut_hierarchy(
     Workspace* ws, const mc_model* model, Py_ssize_t n_clusters, bint assign_noise, int32_t* labels
 ) noexcept nogil:
@@ -41,10 +49,15 @@ cdef inline void cut_hierarchy(
     ranked, label_of = identity(ws, n_clusters), indices(ws, n_clusters)
     # Negated weights of each cluster: of its rows that keep its label, then of its noise.
     size = <double*>take_zeros(ws, 2 * n_clusters, sizeof(double))
+    # Only a cut among the unsorted merges needs their order.
+    cdef const int32_t* turn = NULL
+    if n - n_clusters < <Py_ssize_t>model.n_unsorted:
+        turn = merge_order(ws, model)
     noise = model.noise if not assign_noise else NULL
     if failed(ws):
         return
-    for i in range(n - n_clusters):
+    for done in range(n - n_clusters):
+        i = turn[done] if turn != NULL else done
         if not unite(sets, model.merges[2 * i], model.merges[2 * i + 1]):
             fail(ws, MC_BAD_VALUE, "the model's merge %.0f closes a cycle", i, 0)
             return
@@ -80,7 +93,7 @@ cdef inline void separate_heights(const mc_model* model, double* linkage) noexce
     cdef double height = INFINITY
     cdef Py_ssize_t n_merges = model.n_rows - 1, repeats = model.n_rows - model.n_points
     for i in reversed(range(n_merges)):
-        linkage[4 * i + 2] = height = min(model.heights[i], nextafter(height, 0))
+        linkage[4 * i + 2] = height = min(linkage[4 * i + 2], nextafter(height, 0))
     height = 0
     for i in range(repeats, n_merges):  # those that reached zero
         linkage[4 * i + 2] = height = max(linkage[4 * i + 2], nextafter(height, INFINITY))
@@ -89,16 +102,18 @@ cdef inline void separate_heights(const mc_model* model, double* linkage) noexce
 cdef inline void fill_linkage(Workspace* ws, const mc_model* model, double* linkage) noexcept nogil:
     cdef Py_ssize_t n = model.n_rows
     sets, name, size = identity(ws, n), identity(ws, n), doubles(ws, n)
+    turn = merge_order(ws, model)
     if failed(ws):
         return
     for row in range(n):
         size[row] = 1
     for i in range(n - 1):
-        a, b = find(sets, model.merges[2 * i]), find(sets, model.merges[2 * i + 1])
+        a, b = find(sets, model.merges[2 * turn[i]]), find(sets, model.merges[2 * turn[i] + 1])
         if not unite(sets, a, b):
             fail(ws, MC_BAD_VALUE, "the model's merge %.0f closes a cycle", i, 0)
             return
         linkage[4 * i], linkage[4 * i + 1] = min(name[a], name[b]), max(name[a], name[b])
+        linkage[4 * i + 2] = model.heights[turn[i]]
         linkage[4 * i + 3] = size[min(a, b)] = size[a] + size[b]
         name[min(a, b)] = <int32_t>(n + i)
     separate_heights(model, linkage)

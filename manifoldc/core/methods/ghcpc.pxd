@@ -1,0 +1,108 @@
+"""GHCPC: HCPC's stages along the neighbour graph. docs/ghcpc.md gives the reasons."""
+
+from libc.stdint cimport int32_t
+
+from manifoldc.core.methods.fit cimport Fit
+from manifoldc.core.runtime.sets cimport find, identity, unite
+from manifoldc.core.runtime.workspace cimport (
+    Workspace, advance, begin_stage, failed, flags, mark, release, take_zeros,
+)
+from manifoldc.core.space.metric cimport span_of
+from manifoldc.core.space.neighbors cimport find_neighbors
+from manifoldc.core.stages.edges cimport add_edge, no_edges
+from manifoldc.core.stages.linkage cimport link_groups
+from manifoldc.core.stages.local_potential cimport in_range, survey
+from manifoldc.core.stages.merging cimport Merge, merge_wells
+from manifoldc.core.stages.outliers cimport find_outliers
+from manifoldc.core.stages.persistence cimport count_clusters, order_by_height
+from manifoldc.core.stages.sparse cimport link_sparse_groups, sparse_neighbors
+from manifoldc.core.stages.tree cimport Tree
+from manifoldc.core.stages.wells cimport Wells, add_bridge, find_wells, link_wells
+
+
+cdef inline void ghcpc(Workspace* ws, Fit* fit) noexcept nogil:
+    cdef Wells wells
+    points, options = &fit.points, fit.options
+    fit.potential_exponent, fit.height_exponent = points.space.exponent, 0
+    if points.count == 1:
+        fit_one_point(ws, fit)
+        return
+
+    begin_stage(ws, "neighbors")
+    advance(ws, 1)
+    if fit.sparse.graph.n_nodes == 0:
+        near = find_neighbors(ws, points, options.n_neighbors)
+    else:
+        near = sparse_neighbors(ws, &fit.sparse, options.n_neighbors)
+
+    # Steps 1 and 2: the local potential, and the forest whose trees are wells.
+    begin_stage(ws, "wells")
+    land = survey(ws, points, near)
+    fit.potential, fit.tree = land.potential, land.tree
+    find_wells(ws, &wells, &land)
+
+    # Step 3: links between wells, and bridges where the graph falls apart.
+    link_wells(ws, &wells)
+    begin_stage(ws, "linkage")
+    bridge_parts(ws, fit, &wells)
+
+    # Steps 4 and 5: merge the wells, and choose the count.
+    begin_stage(ws, "merging")
+    merges = merge_wells(ws, &wells, options.min_cluster_size)
+    order = order_by_height(ws, merges, wells.count)
+    fit.n_clusters = count_clusters(ws, &wells, merges, order)
+
+    # Step 6: noise. It goes by the automatic count, so that every cut has the same noise.
+    clusters = identity(ws, wells.count)
+    for done in range(0 if failed(ws) else wells.count - fit.n_clusters):
+        unite(clusters, order[done], merges[order[done]].into)
+    outliers = find_outliers(ws, &wells, clusters)
+    fit.outlier_score, fit.noise, fit.reach = outliers.score, outliers.noise, outliers.reach
+    list_merges(ws, fit, &wells, merges, order)
+
+
+cdef inline void fit_one_point(Workspace* ws, Fit* fit) noexcept nogil:
+    zero = <double*>take_zeros(ws, 1, sizeof(double))
+    fit.potential = fit.outlier_score = fit.reach = zero
+    fit.tree, fit.noise, fit.n_clusters = Tree(identity(ws, 1), zero), flags(ws, 1), 1
+
+
+cdef inline void bridge_parts(Workspace* ws, const Fit* fit, Wells* wells) noexcept nogil:
+    cdef Py_ssize_t n_parts = wells.count, n = fit.points.count
+    since = mark(ws)
+    parts = identity(ws, wells.count)
+    for number in range(0 if failed(ws) else wells.n_links):
+        n_parts -= unite(parts, wells.links[number].end[0], wells.links[number].end[1])
+    if n_parts > 1:
+        sets, bridges = identity(ws, n), no_edges(ws, n_parts)
+        for point in range(0 if failed(ws) else n):
+            unite(sets, point, wells.root[find(parts, wells.land.sites[point].well)])
+        if fit.sparse.graph.n_nodes == 0:
+            link_groups(ws, &fit.points, sets, &bridges)
+        else:
+            link_sparse_groups(ws, &fit.sparse, sets, &bridges)
+        for i in range(0 if failed(ws) else bridges.count):
+            span = span_of(&fit.points.space, bridges.items[i].length)
+            add_bridge(
+                wells, bridges.items[i].a, bridges.items[i].b, in_range(span / wells.land.unit)
+            )
+    release(ws, since)
+
+
+cdef inline void list_merges(
+    Workspace* ws, Fit* fit, const Wells* wells, const Merge* merges, const int32_t* order
+) noexcept nogil:
+    """Points join their parents before any well joins another."""
+    n, per_unit = fit.points.count, 1 / wells.land.unit
+    fit.merges, fit.n_unsorted = no_edges(ws, n), n - wells.count
+    if failed(ws):
+        return
+    for point in range(n):
+        parent = fit.tree.parent[point]
+        add_edge(
+            &fit.merges, point, parent, span_of(&fit.points.space, fit.tree.rho[point]) * per_unit
+        )
+        fit.merges.count -= parent == point
+    for done in range(wells.count - 1):
+        merge = &merges[order[done]]
+        add_edge(&fit.merges, wells.root[order[done]], wells.root[merge.into], merge.height)

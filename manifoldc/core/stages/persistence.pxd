@@ -1,0 +1,95 @@
+"""GHCPC's count: the cut whose clusters last longest, if one of its splits is real."""
+
+from libc.math cimport asinh, exp, log, log1p, pow
+from libc.stdint cimport int32_t
+
+from manifoldc.core.runtime.sets cimport find, identity
+from manifoldc.core.runtime.sort cimport sort_by
+from manifoldc.core.runtime.workspace cimport (
+    Workspace, doubles, failed, indices, mark, release, take,
+)
+from manifoldc.core.stages.merging cimport Merge
+from manifoldc.core.stages.wells cimport Wells
+
+
+cdef struct Life:  # of a group
+    double mass, born
+    Py_ssize_t first_cut  # the number of merges after which it exists
+
+
+cdef inline int32_t* order_by_height(
+    Workspace* ws, Merge* merges, Py_ssize_t n_wells
+) noexcept nogil:
+    """List the merged wells, those that do not count first, and make the heights positive."""
+    cdef Py_ssize_t count = 0
+    order = indices(ws, n_wells)
+    since = mark(ws)
+    key = doubles(ws, n_wells)
+    for well in range(0 if failed(ws) else n_wells):
+        merge = &merges[well]
+        if merge.into >= 0:
+            order[count], key[well] = <int32_t>well, merge.height - (0 if merge.counts else 1e4)
+            count += 1
+            # Below about 4.4 are the merges of a few wells, whose steps are sampling noise.
+            merge.height = log1p(exp(merge.height - 4.4)) if merge.counts else 0
+    sort_by(ws, order, count, key)
+    release(ws, since)
+    return order
+
+
+cdef inline Py_ssize_t most_persistent(
+    Workspace* ws, const Wells* wells, const Merge* merges, const int32_t* order
+) noexcept nogil:
+    """Return the count, from 2, with the greatest sum of mass x (height at death - at birth)."""
+    cdef double total = 0, best = -1
+    cdef Py_ssize_t n_clusters = 1, count = wells.count
+    since = mark(ws)
+    sets, lives = identity(ws, count), <Life*>take(ws, count, sizeof(Life))
+    change = doubles(ws, count)  # in the sum, from each cut to the next
+    if failed(ws):
+        return 1
+    for well in range(count):
+        lives[well], change[well] = Life(wells.groups[well].mass, 0, 0), 0
+    for done in range(count - 1):
+        merge = &merges[order[done]]
+        a, b = find(sets, order[done]), find(sets, merge.into)
+        for side in range(2):
+            life = &lives[b if side else a]
+            change[life.first_cut] += life.mass * (merge.height - life.born)
+            change[done + 1] -= life.mass * (merge.height - life.born)
+        sets[a], lives[b] = b, Life(lives[a].mass + lives[b].mass, merge.height, done + 1)
+    # In many dimensions clusters touch on all sides and live briefly, so more are favoured.
+    favour = 0.3 * max(1 - 2 * merges[order[count - 2]].inverse_dimension, 0.0)
+    most = pow(count, favour)
+    for done in range(count - 1):
+        total += change[done]
+        if merges[order[done]].counts and total * most > best:
+            score = total * pow(count - done, favour) if favour > 0 else total
+            if score >= best:
+                n_clusters, best = count - done, score
+    release(ws, since)
+    return n_clusters
+
+
+cdef inline bint is_real(const Merge* merge, double below, Py_ssize_t n_points) noexcept nogil:
+    """Test a split: its step above the merge before, and its valley, against those of chance.
+
+    The bar is set so that about one featureless sample in 25 passes it. It is higher in few
+    dimensions, where one chance gap can cut a sample in two, and gaps grow as log n.
+    """
+    inverse = merge.inverse_dimension
+    chance = 0.4 + inverse * (1.7 + 0.12 * inverse * log(n_points))
+    return asinh(merge.height - below) + merge.valley > chance
+
+
+cdef inline Py_ssize_t count_clusters(
+    Workspace* ws, const Wells* wells, const Merge* merges, const int32_t* order
+) noexcept nogil:
+    if wells.count == 1 or failed(ws):
+        return 1
+    n_clusters = most_persistent(ws, wells, merges, order)
+    for done in range(wells.count - n_clusters, wells.count - 1):
+        below = merges[order[done - 1]].height if done > 0 else 0
+        if is_real(&merges[order[done]], below, wells.land.points.count):
+            return n_clusters
+    return 1
