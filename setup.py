@@ -61,7 +61,7 @@ class Build(build_ext):
         sources = ["manifoldc/core/engine.pyx", "manifoldc/core/library.pyx"]
         sources += [extension.sources[0] for extension in self.extensions]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            engine, library, *modules = pool.map(translate, sources)
+            engine, library, *modules = pool.map(partial(translate, self.build_temp), sources)
             units = [(engine, f"engine_{name}", flags) for name, flags in self._engines().items()]
             objects = list(pool.map(self._compile, [*units, (library, "library", [])]))
         self._lib.mkdir(parents=True, exist_ok=True)

@@ -45,10 +45,10 @@ def refresh(
     return target
 
 
-def translate(source: str) -> Path:
+def translate(folder: str, source: str) -> Path:
     """Turn a .pyx file into C. It may use the .pxd and .pxi files in and below its folder."""
     path = Path(source)
-    target = Path("build", "cython", path.stem + ".c")
+    target = Path(folder, path.stem + ".c")
     arguments = ["-3", "-X", DIRECTIVES, source, "-o", str(target)]
     return refresh(
         target,
@@ -69,7 +69,9 @@ def write_capi() -> None:
     integers = sorted(set(re.findall(r"\bu?int\d+_t\b", library)) - set(re.findall(r"\w+", types)))
     types = "".join(f"\nfrom libc.stdint cimport {name}" for name in integers) + types
     text = CAPI.format(types=types, functions="\n".join(functions))
-    (PACKAGE / "capi.pxd").write_text(text, "utf-8")
+    target = PACKAGE / "capi.pxd"
+    if not target.exists() or target.read_text("utf-8") != text:  # another build may be reading it
+        target.write_text(text, "utf-8")
 
 
 def write_finders(lib: Path, version: str) -> None:
