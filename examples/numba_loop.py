@@ -11,7 +11,7 @@ library = np.ctypeslib.load_library("libmanifoldc", manifoldc.get_library_dir())
 library.mc_workspace_new.restype = c_void_p
 library.mc_workspace_free.argtypes = library.mc_error_detail.argtypes = [c_void_p]
 library.mc_error_detail.restype = c_char_p
-cluster = library.mc_hcpc
+cluster = library.mc_ghcpc
 cluster.argtypes = [c_void_p, c_void_p, c_size_t, c_size_t, c_void_p, c_void_p]
 cluster.restype = c_int
 

@@ -78,7 +78,7 @@ import frames, manifoldc, numpy as np, pytest
 rng = np.random.default_rng(0)
 X = rng.normal(size=(4, 300, 2)) + 9 * rng.integers(3, size=(4, 300, 1))
 for count in (0, 5):
-    labels = [manifoldc.HCPC(n_clusters=count or None).fit_predict(frame) for frame in X]
+    labels = [manifoldc.GHCPC(n_clusters=count or None).fit_predict(frame) for frame in X]
     assert np.array_equal(frames.cluster_frames(X, count), labels)
 X[2, 7, 1] = np.nan
 with pytest.raises(ValueError, match="NaN at row 7"):

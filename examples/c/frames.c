@@ -25,7 +25,7 @@ int main(void) {
 
     for (int frame = 0; frame < FRAMES; frame++) {
         advance(x, frame);
-        if (mc_hcpc(workspace, x, N, D, &options, labels) != MC_OK) {
+        if (mc_ghcpc(workspace, x, N, D, &options, labels) != MC_OK) {
             fprintf(stderr, "frame %d: %s\n", frame, mc_error_detail(workspace));
             break;
         }

@@ -19,7 +19,7 @@ def cluster_frames(const double[:, :, ::1] frames, size_t n_clusters=0):
     try:
         with nogil:
             for frame in range(frames.shape[0]):
-                status = mc.mc_hcpc(
+                status = mc.mc_ghcpc(
                     workspace, &frames[frame, 0, 0], n, d, &options, &labels[frame, 0])
                 if status != mc.MC_OK:
                     break

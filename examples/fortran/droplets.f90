@@ -11,7 +11,7 @@ program droplets
       import
       type(c_ptr), value :: workspace
     end subroutine
-    integer(c_int) function mc_hcpc(workspace, x, n, d, options, labels) bind(c)
+    integer(c_int) function mc_ghcpc(workspace, x, n, d, options, labels) bind(c)
       import
       type(c_ptr), value :: workspace, options
       integer(c_size_t), value :: n, d
@@ -31,7 +31,7 @@ program droplets
   end do
 
   workspace = mc_workspace_new()
-  if (mc_hcpc(workspace, x, n, d, c_null_ptr, labels) /= 0) error stop "clustering failed"
+  if (mc_ghcpc(workspace, x, n, d, c_null_ptr, labels) /= 0) error stop "clustering failed"
   call mc_workspace_free(workspace)
   print "(i0, a, i0)", maxval(labels) + 1, " clusters, the largest of ", count(labels == 0)
 end program

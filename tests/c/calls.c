@@ -243,24 +243,38 @@ static void check_paths(const mc_paths *paths, size_t n, const mc_graph *graph, 
 }
 
 /* A graph with loops, parallel edges, lengths of 0 and infinity, and nodes of high degree. */
-static mc_status shortest_paths(const Call *call, mc_workspace *workspace, Trial *t) {
+static mc_graph untidy_graph(Trial *t) {
     uint64_t state = t->in->seed;
-    int directed = t->in->seed / 2 % 2;
     int64_t *offsets = allocate(N + 1, sizeof *offsets);
     offsets[0] = 0;
     for (size_t i = 0; i < N; i++) offsets[i + 1] = offsets[i] + (i % 50 ? below(&state, 5) : 70);
-    int32_t sources[3], *targets = allocate(offsets[N], sizeof *targets);
+    int32_t *targets = allocate(offsets[N], sizeof *targets);
     double *lengths = allocate(offsets[N], sizeof *lengths);
     for (int64_t edge = 0; edge < offsets[N]; edge++) {
         targets[edge] = (int32_t)below(&state, N);
         lengths[edge] = edge % 11 == 10 ? INFINITY : fabs(t->in->potential[edge % N]);
     }
-    mc_graph graph = {t->n, required(t, offsets), required(t, targets), required(t, lengths)};
-    mc_paths paths = choose_paths(t, sources);
-    mc_status status = mc_shortest_paths(workspace, required(t, &graph), directed, required(t, &paths));
-    if (status == MC_OK) check_paths(&paths, t->n, &graph, directed);
-    discard(offsets), discard(targets), discard(lengths);
-    return (void)call, status;
+    return (mc_graph){t->n, offsets, targets, lengths};
+}
+
+static mc_status on_graph(const Call *call, mc_workspace *workspace, Trial *t) {
+    mc_status status;
+    mc_graph whole = untidy_graph(t);
+    mc_graph graph = {t->n, required(t, whole.offsets), required(t, whole.targets),
+                      required(t, whole.lengths)};
+    if (strcmp(call->name, "ghcpc_graph") == 0) {
+        int32_t *labels = OUTPUT(int32_t, N);
+        status = mc_ghcpc_graph(workspace, required(t, &graph), t->options, labels);
+        if (status == MC_OK && t->n > 0)
+            check_labels(labels, N, mc_last_model(workspace)->n_clusters, t->in->options.assign_noise);
+    } else {
+        int32_t sources[3], directed = t->in->seed / 2 % 2;
+        mc_paths paths = choose_paths(t, sources);
+        status = mc_shortest_paths(workspace, required(t, &graph), directed, required(t, &paths));
+        if (status == MC_OK) check_paths(&paths, t->n, &graph, directed);
+    }
+    discard(whole.offsets), discard(whole.targets), discard(whole.lengths);
+    return status;
 }
 
 static mc_status geodesic_distances(const Call *call, mc_workspace *workspace, Trial *t) {
@@ -318,14 +332,15 @@ static mc_status project(const Call *call, mc_workspace *workspace, Trial *t) {
 }
 
 const Call calls[] = {
+    {"ghcpc", fit, mc_ghcpc, READS_WEIGHTS},
     {"hcpc", fit, mc_hcpc, READS_WEIGHTS},
     {"pha", fit, mc_pha, READS_WEIGHTS},
     {"cspv", fit, mc_cspv, READS_WEIGHTS},
     {"gamma_clusters", fit, mc_gamma_clusters, READS_WEIGHTS},
     {"minimum_linkage", fit, mc_minimum_linkage, READS_WEIGHTS},
-    {"cut", cut, mc_hcpc, READS_WEIGHTS},
+    {"cut", cut, mc_ghcpc, READS_WEIGHTS},
     {"linkage", linkage, mc_hcpc, READS_WEIGHTS},
-    {"predict", predict, mc_hcpc, READS_WEIGHTS | ALLOCATES | NEEDS_ROWS},
+    {"predict", predict, mc_ghcpc, READS_WEIGHTS | ALLOCATES | NEEDS_ROWS},
     {"potential", potential, NULL, READS_WEIGHTS},
     {"potential_matrix", potential_matrix, NULL, SQUARE},
     {"edge_weighted_tree", tree, NULL, READS_WEIGHTS},
@@ -333,7 +348,8 @@ const Call calls[] = {
     {"layers", layers, NULL, READS_WEIGHTS | READS_POTENTIAL | SILENT},
     {"neighbors", neighbors, NULL, 0},
     {"geodesic_neighbors", neighbors, NULL, 0},
-    {"shortest_paths", shortest_paths, NULL, READS_GRAPH},
+    {"shortest_paths", on_graph, NULL, READS_GRAPH},
+    {"ghcpc_graph", on_graph, NULL, READS_GRAPH},
     {"geodesic_distances", geodesic_distances, NULL, 0},
     {"reconstruction_weights", reconstruction_weights, NULL, CALLS_EXP},
     {"project", project, NULL, 0},
