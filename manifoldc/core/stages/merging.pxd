@@ -23,7 +23,8 @@ cdef struct Merge:  # of a lighter group into a heavier one
     int32_t into  # the heavier's well; -1 while the group lives
     bint counts  # both are at least min_cluster_size
     double height
-    double valley  # how much less dense the link is than the groups, as asinh of a log ratio
+    double mass  # of the lighter
+    double valley  # the log of how many times denser the groups are than the link
     double inverse_dimension
 
 
@@ -89,9 +90,13 @@ cdef inline Merge describe(
     a, b = &job.groups[heavy], &job.groups[light]
     inverse = inverse_dimension((a.fill + b.fill) / (a.mass + b.mass))
     # Sparse stretches have more than their share of crossing edges; weighting by pull undoes that.
-    valley = asinh((log(link.pull / link.pull_squared) - (a.level + b.level) / 2) / inverse)
-    height = log(gamma_squared(job, link)) / 2 + 0.75 * valley + log(b.mass) / 3
-    return Merge(heavy, counts(job, link), height, valley, inverse)
+    floor = log(link.pull / link.pull_squared)
+    # The denser group sets the rim, but at most e times as dense as the other, or the noise
+    # around a cluster would pass for a second one.
+    rim = max(min(a.level, b.level), max(a.level, b.level) - inverse)
+    valley = (floor - rim) / inverse
+    height = log(gamma_squared(job, link) * b.mass) / 2 + asinh(valley)
+    return Merge(heavy, counts(job, link), height, b.mass, valley, inverse)
 
 
 cdef inline void merge(Merging* job, Link* joining) noexcept nogil:

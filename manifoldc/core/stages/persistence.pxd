@@ -1,6 +1,6 @@
 """GHCPC's count: the cut whose clusters last longest, if one of its splits is real."""
 
-from libc.math cimport asinh, exp, log, log1p, pow
+from libc.math cimport asinh, exp, log, log1p, pow, sqrt
 from libc.stdint cimport int32_t
 
 from manifoldc.core.runtime.sets cimport find, identity
@@ -17,6 +17,11 @@ cdef struct Life:  # of a group
     Py_ssize_t first_cut  # the number of merges after which it exists
 
 
+cdef inline double quietened(double height) noexcept nogil:
+    """Flatten the heights at which a few wells merge, whose steps are sampling noise."""
+    return log1p(exp(height - 4.3))
+
+
 cdef inline int32_t* order_by_height(
     Workspace* ws, Merge* merges, Py_ssize_t n_wells
 ) noexcept nogil:
@@ -30,8 +35,7 @@ cdef inline int32_t* order_by_height(
         if merge.into >= 0:
             order[count], key[well] = <int32_t>well, merge.height - (0 if merge.counts else 1e4)
             count += 1
-            # Below about 4.4 are the merges of a few wells, whose steps are sampling noise.
-            merge.height = log1p(exp(merge.height - 4.4)) if merge.counts else 0
+            merge.height = quietened(merge.height) if merge.counts else 0
     sort_by(ws, order, count, key)
     release(ws, since)
     return order
@@ -49,17 +53,19 @@ cdef inline Py_ssize_t most_persistent(
     if failed(ws):
         return 1
     for well in range(count):
-        lives[well], change[well] = Life(wells.groups[well].mass, 0, 0), 0
+        mass = wells.groups[well].mass  # a well is born about where a merge would have made it
+        lives[well], change[well] = Life(mass, quietened(1.3 * log(mass)), 0), 0
     for done in range(count - 1):
         merge = &merges[order[done]]
         a, b = find(sets, order[done]), find(sets, merge.into)
         for side in range(2):
             life = &lives[b if side else a]
-            change[life.first_cut] += life.mass * (merge.height - life.born)
-            change[done + 1] -= life.mass * (merge.height - life.born)
+            lived = life.mass * max(merge.height - life.born, 0.0)
+            change[life.first_cut] += lived
+            change[done + 1] -= lived
         sets[a], lives[b] = b, Life(lives[a].mass + lives[b].mass, merge.height, done + 1)
     # In many dimensions clusters touch on all sides and live briefly, so more are favoured.
-    favour = 0.3 * max(1 - 2 * merges[order[count - 2]].inverse_dimension, 0.0)
+    favour = 0.25 * max(1 - 2 * merges[order[count - 2]].inverse_dimension, 0.0)
     most = pow(count, favour)
     for done in range(count - 1):
         total += change[done]
@@ -74,12 +80,14 @@ cdef inline Py_ssize_t most_persistent(
 cdef inline bint is_real(const Merge* merge, double below, Py_ssize_t n_points) noexcept nogil:
     """Test a split: its step above the merge before, and its valley, against those of chance.
 
-    The bar is set so that about one featureless sample in 25 passes it. It is higher in few
-    dimensions, where one chance gap can cut a sample in two, and gaps grow as log n.
+    The bar was set by simulation, so that about one featureless sample in 20 passes it.
     """
     inverse = merge.inverse_dimension
-    chance = 0.4 + inverse * (1.7 + 0.12 * inverse * log(n_points))
-    return asinh(merge.height - below) + merge.valley > chance
+    # In few dimensions one chance gap can cut a sample in two, and such gaps grow as log n.
+    gaps = inverse * (1.1 + 0.13 * inverse * log(n_points))
+    # A light group is measured poorly, and is one of many that could have looked real.
+    sampling = (2 + log(n_points / merge.mass)) / sqrt(merge.mass)
+    return asinh(merge.height - below) + merge.valley > 0.65 + gaps + sampling
 
 
 cdef inline Py_ssize_t count_clusters(

@@ -208,6 +208,6 @@ cdef inline void add_bridge(Wells* wells, Py_ssize_t a, Py_ssize_t b, double len
     sites = wells.land.sites
     link = &wells.links[wells.n_links]
     link[0] = no_link(sites[a].well, sites[b].well)
-    add_to_link(link, 1e-9, max((sites[a].radius + sites[b].radius) / 2, 3 * length), length)
+    add_to_link(link, 1e-9, max((sites[a].radius + sites[b].radius) / 2, length), length)
     link.saddle = log(link.saddle)
     wells.n_links += 1
