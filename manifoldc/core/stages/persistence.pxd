@@ -1,4 +1,4 @@
-"""GHCPC's count: the cut whose clusters last longest, if one of its splits is real."""
+"""GHCPC's count: one unless some split is real, and then the cut whose clusters last longest."""
 
 from libc.math cimport asinh, exp, log, log1p, pow, sqrt
 from libc.stdint cimport int32_t
@@ -42,9 +42,13 @@ cdef inline int32_t* order_by_height(
 
 
 cdef inline Py_ssize_t most_persistent(
-    Workspace* ws, const Wells* wells, const Merge* merges, const int32_t* order
+    Workspace* ws, const Wells* wells, const Merge* merges, const int32_t* order,
+    Py_ssize_t n_real,
 ) noexcept nogil:
-    """Return the count, from 2, with the greatest sum of mass x (height at death - at birth)."""
+    """Return the count, from 2, with the greatest sum of mass x (height at death - at birth).
+
+    `n_real` is the count that reaches the lowest real split.
+    """
     cdef double total = 0, best = -1
     cdef Py_ssize_t n_clusters = 1, count = wells.count
     since = mark(ws)
@@ -64,15 +68,15 @@ cdef inline Py_ssize_t most_persistent(
             change[life.first_cut] += lived
             change[done + 1] -= lived
         sets[a], lives[b] = b, Life(lives[a].mass + lives[b].mass, merge.height, done + 1)
-    # In many dimensions clusters touch on all sides and live briefly, so more are favoured.
+    # In many dimensions clusters touch on all sides and live briefly, so more are favoured,
+    # but only near the real splits, or large overlapping data would shatter.
     favour = 0.25 * max(1 - 2 * merges[order[count - 2]].inverse_dimension, 0.0)
-    most = pow(count, favour)
+    most = pow(2 * n_real, favour)
     for done in range(count - 1):
         total += change[done]
-        if merges[order[done]].counts and total * most > best:
-            score = total * pow(count - done, favour) if favour > 0 else total
-            if score >= best:
-                n_clusters, best = count - done, score
+        score = total * (pow(count - done, favour) if count - done < 2 * n_real else most)
+        if merges[order[done]].counts and score >= best:
+            n_clusters, best = count - done, score
     release(ws, since)
     return n_clusters
 
@@ -82,22 +86,23 @@ cdef inline bint is_real(const Merge* merge, double below, Py_ssize_t n_points) 
 
     The bar was set by simulation, so that about one featureless sample in 20 passes it.
     """
-    inverse = merge.inverse_dimension
+    inverse, step = merge.inverse_dimension, merge.height - below
+    if step + merge.valley <= 0.65 + inverse + 2 / sqrt(merge.mass):  # spares most their logs
+        return False
     # In few dimensions one chance gap can cut a sample in two, and such gaps grow as log n.
     gaps = inverse * (1.1 + 0.13 * inverse * log(n_points))
     # A light group is measured poorly, and is one of many that could have looked real.
     sampling = (2 + log(n_points / merge.mass)) / sqrt(merge.mass)
-    return asinh(merge.height - below) + merge.valley > 0.65 + gaps + sampling
+    return asinh(step) + merge.valley > 0.65 + gaps + sampling
 
 
 cdef inline Py_ssize_t count_clusters(
     Workspace* ws, const Wells* wells, const Merge* merges, const int32_t* order
 ) noexcept nogil:
-    if wells.count == 1 or failed(ws):
-        return 1
-    n_clusters = most_persistent(ws, wells, merges, order)
-    for done in range(wells.count - n_clusters, wells.count - 1):
-        below = merges[order[done - 1]].height if done > 0 else 0
-        if is_real(&merges[order[done]], below, wells.land.points.count):
-            return n_clusters
+    cdef double below = 0
+    for done in range(0 if failed(ws) else wells.count - 1):
+        merge = &merges[order[done]]
+        if merge.counts and is_real(merge, below, wells.land.points.count):
+            return most_persistent(ws, wells, merges, order, wells.count - done)
+        below = merge.height
     return 1
