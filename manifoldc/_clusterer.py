@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # The arrays of mc_model in manifoldc.h.
 MODEL_DTYPES = {
-    **dict.fromkeys(("labels", "centers", "parent", "order", "merges"), np.dtype(np.int32)),
+    **dict.fromkeys(("labels", "centers", "parent", "rank", "merges"), np.dtype(np.int32)),
     **dict.fromkeys(
         ("potential", "rho", "outlier_score", "reach", "weights", "heights"), np.dtype(np.float64)
     ),

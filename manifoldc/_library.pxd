@@ -14,6 +14,7 @@ cdef extern from "manifoldc.h" nogil:
     void mc_workspace_set_threads(mc_workspace*, int)
     void mc_workspace_set_progress(mc_workspace*, mc_progress, void*)
     size_t mc_workspace_bytes(const mc_workspace*)
+    void mc_workspace_trim(mc_workspace*)
     const char* mc_workspace_simd(const mc_workspace*)
     const char* mc_error_detail(const mc_workspace*)
     void mc_options_init(mc_options*, size_t)

@@ -42,7 +42,7 @@ cdef dict copy_model(const mc_model* model):
         "outlier_score": copy_of(model.outlier_score, 8 * n),
         "reach": copy_of(model.reach, 8 * n),
         "weights": copy_of(model.weights, 8 * n),
-        "order": copy_of(model.order, 4 * n),
+        "rank": copy_of(model.rank, 4 * n),
         "merges": copy_of(model.merges, 8 * (n - 1)),
         "heights": copy_of(model.heights, 8 * (n - 1)),
     }
@@ -56,13 +56,15 @@ cdef mc_model view_model(dict model) except *:
         labels=<int32_t*>data(model["labels"]), centers=NULL, potential=NULL, parent=NULL, rho=NULL,
         noise=<uint8_t*>data(model["noise"]), outlier_score=NULL,
         reach=<double*>data(model["reach"]), weights=<double*>data(model["weights"]),
-        order=<int32_t*>data(model["order"]), merges=<int32_t*>data(model["merges"]),
+        rank=<int32_t*>data(model["rank"]), merges=<int32_t*>data(model["merges"]),
         heights=<double*>data(model["heights"]),
     )
 
 
 cdef dict finish_fit(Call call, mc_status status):
     call.check(status)
+    if lib.mc_workspace_bytes(call.workspace) > LARGEST_KEPT_BYTES:
+        lib.mc_workspace_trim(call.workspace)  # before the copy adds to the peak
     model = copy_model(lib.mc_last_model(call.workspace))
     call.end()
     return model

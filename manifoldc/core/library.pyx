@@ -107,6 +107,11 @@ cdef public size_t mc_workspace_bytes(const mc_workspace* workspace) noexcept no
     return arena_bytes(&ws.scratch) + arena_bytes(&ws.kept) if ws != NULL else 0
 
 
+cdef public void mc_workspace_trim(mc_workspace* workspace) noexcept nogil:
+    if workspace != NULL:
+        free_arena(&(<Workspace*>workspace).scratch)
+
+
 cdef public const char* mc_workspace_simd(const mc_workspace* workspace) noexcept nogil:
     if workspace == NULL:
         return ""

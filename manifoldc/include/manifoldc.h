@@ -69,6 +69,9 @@ MC_API void mc_workspace_set_threads(mc_workspace *workspace, int n_threads);
 MC_API void mc_workspace_set_progress(mc_workspace *workspace, mc_progress progress, void *context);
 MC_API size_t mc_workspace_bytes(const mc_workspace *workspace);
 
+/* Frees the scratch memory, and keeps the last model. */
+MC_API void mc_workspace_trim(mc_workspace *workspace);
+
 /* "baseline", "avx2" or "avx512": the best that the CPU has, capped by the environment
  * variable MANIFOLDC_SIMD when the workspace was made. Results do not depend on it. */
 MC_API const char *mc_workspace_simd(const mc_workspace *workspace);
@@ -157,7 +160,7 @@ typedef struct mc_model {
     const double *outlier_score; /* above 1 for noise */
     const double *reach;         /* a new row farther than this from its nearest row is noise */
     const double *weights;
-    const int32_t *order;        /* the rows in order of their coordinates */
+    const int32_t *rank;         /* of the row's point, in order of coordinates */
     const int32_t *merges;       /* (n_rows - 1) x 2: a row from each side of each merge */
     const double *heights;       /* n_rows - 1 */
 } mc_model;

@@ -81,7 +81,7 @@ static mc_status fit(const Call *call, mc_workspace *workspace, Trial *t) {
         CHECK(!model->outlier_score || !isnan(model->outlier_score[i]));
     }
     MIX(model->centers, k), MIX(model->potential, N), MIX(model->parent, N), MIX(model->rho, N);
-    MIX(model->noise, N), MIX(model->outlier_score, N), MIX(model->reach, N), MIX(model->order, N);
+    MIX(model->noise, N), MIX(model->outlier_score, N), MIX(model->reach, N), MIX(model->rank, N);
     MIX(model->merges, 2 * N - 2), MIX(model->heights, N - 1);
     t->digest = mix(t->digest, &model->delta, sizeof model->delta);
     return MC_OK;

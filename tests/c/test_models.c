@@ -9,7 +9,7 @@ static mc_model copy_model(const mc_model *model) {
     copy.noise = duplicate(model->noise, N, 1);
     copy.reach = duplicate(model->reach, N, sizeof(double));
     copy.weights = duplicate(model->weights, N, sizeof(double));
-    copy.order = duplicate(model->order, N, sizeof(int32_t));
+    copy.rank = duplicate(model->rank, N, sizeof(int32_t));
     copy.merges = duplicate(model->merges, 2 * N - 2, sizeof(int32_t));
     copy.heights = duplicate(model->heights, N - 1, sizeof(double));
     return copy;
@@ -17,7 +17,7 @@ static mc_model copy_model(const mc_model *model) {
 
 static void free_model(mc_model *m) {
     discard(m->labels), discard(m->noise), discard(m->reach), discard(m->weights);
-    discard(m->order), discard(m->merges), discard(m->heights);
+    discard(m->rank), discard(m->merges), discard(m->heights);
 }
 
 void test_model_lifetime(void) {
@@ -28,6 +28,12 @@ void test_model_lifetime(void) {
     mc_workspace *workspace = workspace_with("", 1);
     CHECK(mc_last_model(workspace) == NULL && mc_workspace_bytes(workspace) == 0);
     CHECK(mc_hcpc(workspace, c.x, N, D, NULL, labels) == MC_OK && mc_workspace_bytes(workspace) > 0);
+    {
+        size_t bytes = mc_workspace_bytes(workspace);
+        mc_workspace_trim(workspace), mc_workspace_trim(NULL);
+        CHECK(mc_workspace_bytes(workspace) < bytes);
+        CHECK(!memcmp(mc_last_model(workspace)->labels, labels, N * sizeof *labels));
+    }
     CHECK(mc_potential(workspace, c.x, N, D, NULL, potential) == MC_OK); /* a stage is not a fit */
     CHECK(memcmp(mc_last_model(workspace)->labels, labels, sizeof labels) == 0);
     mc_model model = copy_model(mc_last_model(workspace));
@@ -63,21 +69,21 @@ void test_model_lifetime(void) {
 static int damage(mc_model *m, uint64_t *state) {
     static const int32_t indices[] = {-1, N, INT32_MAX, INT32_MIN};
     static const double values[] = {NAN, INFINITY, -INFINITY, -1, 0, 1e308};
-    int32_t *merges = (int32_t *)m->merges, *order = (int32_t *)m->order;
+    int32_t *merges = (int32_t *)m->merges, *rank = (int32_t *)m->rank;
     int32_t stray = indices[below(state, COUNT(indices))], row = (int32_t)below(state, N);
     double value = values[below(state, COUNT(values))];
     size_t at = below(state, N - 1);
     switch (below(state, 14)) {
     case 0: return merges[2 * at + row % 2] = stray, 1;
     case 1: return merges[2 * at] = merges[2 * at + 1], 1;
-    case 2: return order[at] = stray, 1;
+    case 2: return rank[at] = stray, 1;
     case 3: return m->n_points = row % 2 ? 0 : N + 1, 1;
     case 4: return m->n_rows = SIZE_MAX, 1;
-    case 5: return m->order = NULL, 1;
+    case 5: return m->rank = NULL, 1;
     case 6: return m->merges = NULL, 1;
     case 7: return m->heights = NULL, 1;
     case 8: return merges[2 * at] = row, 0;
-    case 9: return memset(order, 0, (at + 1) * sizeof *order), 0;
+    case 9: return memset(rank, 0, (at + 1) * sizeof *rank), 0;
     case 10: return ((double *)m->heights)[at] = ((double *)m->reach)[at] = value, 0;
     case 11: return ((double *)m->weights)[at] = value, 0;
     case 12: return ((int32_t *)m->labels)[at] = stray, 0;

@@ -7,7 +7,8 @@ from manifoldc.core.methods.fit cimport (
     Fit, Method, adopt_or_compute_potential, compute_potential, compute_tree,
 )
 from manifoldc.core.methods.ghcpc cimport ghcpc
-from manifoldc.core.methods.model cimport RowResults, keep_model, spread
+from manifoldc.core.methods.model cimport keep_model
+from manifoldc.core.methods.row_results cimport no_results, spread
 from manifoldc.core.runtime.types cimport MC_BAD_OPTION, mc_graph, mc_options
 from manifoldc.core.runtime.workspace cimport Workspace, begin_stage, fail, failed, hire
 from manifoldc.core.space.entrance cimport Input, enter
@@ -59,7 +60,8 @@ cdef inline void cluster_graph(
 
 cdef inline void potential(Workspace* ws, const Input* data, double* out) noexcept nogil:
     cdef Fit fit
-    cdef RowResults results = RowResults(&fit, out, NULL, NULL, NULL, NULL, NULL)
+    results = no_results(&fit)
+    results.potential = out
     if open_fit(ws, &fit, data):
         compute_potential(ws, &fit, NULL)
         spread(ws, &results)
@@ -80,7 +82,8 @@ cdef inline void edge_weighted_tree(
     Workspace* ws, const Input* data, int32_t* parent, double* rho
 ) noexcept nogil:
     cdef Fit fit
-    cdef RowResults results = RowResults(&fit, NULL, parent, rho, NULL, NULL, NULL)
+    results = no_results(&fit)
+    results.parent, results.rho = parent, rho
     if open_fit(ws, &fit, data):
         adopt_or_compute_potential(ws, &fit)
         compute_tree(ws, &fit)

@@ -1,5 +1,6 @@
 """GHCPC: HCPC's stages along the neighbour graph. docs/ghcpc.md gives the reasons."""
 
+from libc.math cimport ldexp
 from libc.stdint cimport int32_t
 
 from manifoldc.core.methods.fit cimport Fit
@@ -7,11 +8,11 @@ from manifoldc.core.runtime.sets cimport find, identity, unite
 from manifoldc.core.runtime.workspace cimport (
     Workspace, advance, begin_stage, failed, flags, mark, release, take_zeros,
 )
-from manifoldc.core.space.metric cimport span_of
+from manifoldc.core.space.metric cimport TOP_EXPONENT, lengths_are_squares, span_of
 from manifoldc.core.space.neighbors cimport find_neighbors
 from manifoldc.core.stages.edges cimport add_edge, no_edges
 from manifoldc.core.stages.linkage cimport link_groups
-from manifoldc.core.stages.local_potential cimport in_range, survey
+from manifoldc.core.stages.local_potential cimport Landscape, measure_radii, new_landscape, survey
 from manifoldc.core.stages.merging cimport Merge, merge_wells
 from manifoldc.core.stages.outliers cimport find_outliers
 from manifoldc.core.stages.persistence cimport count_clusters, order_by_height
@@ -28,16 +29,11 @@ cdef inline void ghcpc(Workspace* ws, Fit* fit) noexcept nogil:
         fit_one_point(ws, fit)
         return
 
-    begin_stage(ws, "neighbors")
-    advance(ws, 1)
-    if fit.sparse.graph.n_nodes == 0:
-        near = find_neighbors(ws, points, options.n_neighbors)
-    else:
-        near = sparse_neighbors(ws, &fit.sparse, options.n_neighbors)
-
     # Steps 1 and 2: the local potential, and the forest whose trees are wells.
+    begin_stage(ws, "neighbors")
+    land = find_radii(ws, fit)
     begin_stage(ws, "wells")
-    land = survey(ws, points, near)
+    survey(ws, &land)
     fit.potential, fit.tree = land.potential, land.tree
     find_wells(ws, &wells, &land)
 
@@ -67,6 +63,18 @@ cdef inline void fit_one_point(Workspace* ws, Fit* fit) noexcept nogil:
     fit.tree, fit.noise, fit.n_clusters = Tree(identity(ws, 1), zero), flags(ws, 1), 1
 
 
+cdef inline Landscape find_radii(Workspace* ws, const Fit* fit) noexcept nogil:
+    k = min(<Py_ssize_t>fit.options.n_neighbors, fit.points.count - 1)
+    advance(ws, 1)
+    if fit.sparse.graph.n_nodes == 0:
+        land = new_landscape(ws, &fit.points, k)
+        find_neighbors(ws, &fit.points, k, measure_radii, &land)
+    else:
+        land = new_landscape(ws, &fit.points, min(k, fit.sparse.usual_degree))
+        sparse_neighbors(ws, &fit.sparse, land.k, measure_radii, &land)
+    return land
+
+
 cdef inline void bridge_parts(Workspace* ws, const Fit* fit, Wells* wells) noexcept nogil:
     cdef Py_ssize_t n_parts = wells.count, n = fit.points.count
     since = mark(ws)
@@ -84,7 +92,7 @@ cdef inline void bridge_parts(Workspace* ws, const Fit* fit, Wells* wells) noexc
         for i in range(0 if failed(ws) else bridges.count):
             span = span_of(&fit.points.space, bridges.items[i].length)
             add_bridge(
-                wells, bridges.items[i].a, bridges.items[i].b, in_range(span / wells.land.unit)
+                wells, bridges.items[i].a, bridges.items[i].b, span
             )
     release(ws, since)
 
@@ -93,14 +101,15 @@ cdef inline void list_merges(
     Workspace* ws, Fit* fit, const Wells* wells, const Merge* merges, const int32_t* order
 ) noexcept nogil:
     """Points join their parents before any well joins another."""
-    n, per_unit = fit.points.count, 1 / wells.land.unit
+    n, power = fit.points.count, 1 + lengths_are_squares(&fit.points.space)
+    per_unit = ldexp(1, -power * TOP_EXPONENT)  # the other heights have no units either
     fit.merges, fit.n_unsorted = no_edges(ws, n), n - wells.count
     if failed(ws):
         return
     for point in range(n):
         parent = fit.tree.parent[point]
         add_edge(
-            &fit.merges, point, parent, span_of(&fit.points.space, fit.tree.rho[point]) * per_unit
+            &fit.merges, point, parent, fit.tree.rho[point] * per_unit
         )
         fit.merges.count -= parent == point
     for done in range(wells.count - 1):

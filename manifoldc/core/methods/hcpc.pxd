@@ -10,7 +10,7 @@ from manifoldc.core.runtime.workspace cimport (
 )
 from manifoldc.core.space.metric cimport length_of, span_of
 from manifoldc.core.space.nearest cimport LOWER_TAG, find_nearest, nearest_query
-from manifoldc.core.space.neighbors cimport find_neighbors
+from manifoldc.core.space.neighbors cimport find_gaps
 from manifoldc.core.space.points cimport Points, make_subset
 from manifoldc.core.stages.edges cimport Edges, add_edge, no_edges, sort_edges
 from manifoldc.core.stages.gamma cimport cap_threshold, find_gamma
@@ -25,7 +25,7 @@ cdef inline void hcpc(Workspace* ws, Fit* fit) noexcept nogil:
     cdef Points normal
     begin_stage(ws, "neighbors")
     advance(ws, 1)
-    gap = find_neighbors(ws, &fit.points, 1).length
+    gap = find_gaps(ws, &fit.points)
 
     # Step 1. The tree over all points is only for the caller to look at.
     compute_potential(ws, fit, gap)

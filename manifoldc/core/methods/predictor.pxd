@@ -4,13 +4,12 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from manifoldc.core.runtime.arena cimport Arena
-from manifoldc.core.runtime.checks cimport check_not_negative, check_weights
+from manifoldc.core.runtime.checks cimport check_weights
 from manifoldc.core.runtime.sets cimport identity
 from manifoldc.core.runtime.types cimport MC_BAD_SHAPE, MC_PRECOMPUTED, mc_model, mc_options
 from manifoldc.core.runtime.workspace cimport (
     Workspace, begin_stage, doubles, fail, failed, hire, indices,
 )
-from manifoldc.core.space.coordinates cimport more_coordinates
 from manifoldc.core.space.entrance cimport Input, Rows, enter, make_space
 from manifoldc.core.space.locate cimport locate
 from manifoldc.core.space.metric cimport length_exponent, length_of, power_of_two, scaled, span_of
@@ -64,17 +63,12 @@ cdef inline void find_rows(
     Workspace* ws, const Predictor* predictor, const Input* data, int32_t* rows, double* lengths
 ) noexcept nogil:
     """Find the nearest fitted rows, and the rescaled distances to them."""
-    cdef const double* x = data.x
     n, d, points, space = data.n, data.d, &predictor.points, &predictor.points.space
     if d != predictor.n_features:
         fail(ws, MC_BAD_SHAPE, "X has %.0f features, but the fit had %.0f", d, predictor.n_features)
     begin_stage(ws, "predict")
     hire(ws, n * 40.0 * d * (1 if space.matrix_size else d))
-    if space.matrix_size:
-        check_not_negative(ws, "X", x, n, d)
-    else:
-        x = more_coordinates(ws, space, x, n)
-    locate(ws, points, x, identity(ws, n), n, lengths, rows)
+    locate(ws, points, data.x, n, identity(ws, n), n, lengths, rows)
     for i in range(0 if failed(ws) else n):
         rows[i], lengths[i] = points.origin[rows[i]], length_of(space, lengths[i])
 

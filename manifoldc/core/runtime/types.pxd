@@ -66,7 +66,7 @@ cdef extern from "manifoldc.h" nogil:
         const double* outlier_score
         const double* reach
         const double* weights
-        const int32_t* order
+        const int32_t* rank
         const int32_t* merges
         const double* heights
 

@@ -20,6 +20,8 @@ from manifoldc.core.runtime.types cimport (
 
 cdef struct Workspace:
     Arena scratch  # emptied by every call
+    char* spare  # scratch memory that its taker is done with
+    size_t spare_size
     Arena kept  # holds `model` until the next fit
     mc_model model
     bint has_model
@@ -36,7 +38,7 @@ cdef struct Workspace:
 
 cdef inline void begin_call(Workspace* ws) noexcept nogil:
     ws.scratch.used, ws.status, ws.message[0] = 0, MC_OK, 0
-    ws.stage, ws.next_report = NULL, 0
+    ws.stage, ws.next_report, ws.spare_size = NULL, 0, 0
 
 
 cdef inline mc_status end_call(Workspace* ws) noexcept nogil:
@@ -75,7 +77,18 @@ cdef inline void* take_from(
 
 cdef inline void* take(Workspace* ws, Py_ssize_t count, size_t item_size) noexcept nogil:
     """Return scratch memory that lasts until the call ends or an earlier mark is released."""
-    return take_from(ws, &ws.scratch, count, item_size)
+    if ws.spare_size == 0 or <double>count * item_size + 64 > ws.spare_size or failed(ws):
+        return take_from(ws, &ws.scratch, count, item_size)
+    ws.spare_size = (ws.spare_size - count * item_size) // 64 * 64
+    return ws.spare + ws.spare_size
+
+
+cdef inline void recycle(Workspace* ws, void* block, size_t size) noexcept nogil:
+    """Serve the rest of the call's takes from a dead block first. Fresh pages are slow to touch.
+
+    No mark may be open.
+    """
+    ws.spare, ws.spare_size = <char*>block, size
 
 
 cdef inline void* take_zeros(Workspace* ws, Py_ssize_t count, size_t item_size) noexcept nogil:
@@ -98,12 +111,17 @@ cdef inline uint8_t* flags(Workspace* ws, Py_ssize_t count) noexcept nogil:
     return <uint8_t*>take_zeros(ws, count, 1)
 
 
-cdef inline int mark(const Workspace* ws) noexcept nogil:
-    return ws.scratch.used
+cdef struct Mark:
+    int blocks
+    size_t spare_size
 
 
-cdef inline void release(Workspace* ws, int since) noexcept nogil:
-    ws.scratch.used = since
+cdef inline Mark mark(const Workspace* ws) noexcept nogil:
+    return Mark(ws.scratch.used, ws.spare_size)
+
+
+cdef inline void release(Workspace* ws, Mark since) noexcept nogil:
+    ws.scratch.used, ws.spare_size = since.blocks, since.spare_size
 
 
 # Progress

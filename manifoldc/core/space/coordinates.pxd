@@ -64,7 +64,6 @@ cdef inline double map_into_space(Workspace* ws, Conversion* job, Py_ssize_t n) 
     """Check job.source and bring it into the box or onto the sphere. Return its magnitude."""
     dims = job.space.dims
     largest = check_finite(ws, "X", job.source, n, dims)
-    job.x = doubles(ws, n * dims)
     if failed(ws) or (job.space.metric != MC_COSINE and job.space.box == NULL):
         return largest
     for i in range(n if job.space.metric == MC_COSINE else 0):
@@ -100,10 +99,10 @@ cdef inline void check_range(
 
 
 cdef inline double* first_coordinates(
-    Workspace* ws, Space* space, const double* x, const double* weights, Py_ssize_t n
+    Workspace* ws, Space* space, const double* x, const double* weights, Py_ssize_t n, double* out
 ) noexcept nogil:
     """Convert the rows that a space is made for, and let those with weight set its scale."""
-    cdef Conversion job = Conversion(space, x, NULL, Scale(1, 1))
+    cdef Conversion job = Conversion(space, x, out, Scale(1, 1))
     dims = space.dims
     largest = map_into_space(ws, &job, n)
     if failed(ws):
@@ -122,6 +121,6 @@ cdef inline double* more_coordinates(
     Workspace* ws, const Space* space, const double* x, Py_ssize_t n
 ) noexcept nogil:
     """Convert new rows for a space whose scale is set."""
-    cdef Conversion job = Conversion(space, x, NULL, Scale(1, 1))
+    cdef Conversion job = Conversion(space, x, doubles(ws, n * space.dims), Scale(1, 1))
     map_into_space(ws, &job, n)
     return rescale(ws, &job, n)

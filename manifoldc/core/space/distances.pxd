@@ -10,6 +10,7 @@ from libc.stdint cimport int32_t
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, add, greatest, least, load, multiply, splat, store, subtract,
 )
+from manifoldc.core.runtime.workspace cimport chunks
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two, scaled
 from manifoldc.core.space.points cimport Points, coordinates
@@ -35,41 +36,53 @@ cdef inline Vector axis_term(
     return multiply(near, near) if keys_are_squares(space) else near
 
 
-cdef inline void measure_plain(
-    const double* queries, const double** rows, Py_ssize_t dims, double* keys
+cdef inline Vector offset_of(
+    const double* queries, const double** rows, Py_ssize_t axis, int at
 ) noexcept nogil:
-    cdef Vector total[8]  # WIDTH / 2 points by all lanes
-    cdef Vector offset
+    """A step takes WIDTH / 2 rows against all lanes, which makes eight vectors. Return one."""
     cdef int parts = LANES // WIDTH
-    for at in range(8):
-        offset = subtract(load(queries + at % parts * WIDTH), splat(rows[at // parts][0]))
-        total[at] = multiply(offset, offset)
-    for axis in range(1, dims):
+    query = load(queries + axis * LANES + at % parts * WIDTH)
+    return subtract(query, splat(rows[at // parts][axis]))
+
+
+cdef inline void measure_plain(
+    const double* x, Py_ssize_t dims, const double* queries, const int32_t* listed,
+    Py_ssize_t count, double* keys,
+) noexcept nogil:
+    cdef const double* rows[4]
+    cdef Vector total[8]
+    for step in range(chunks(count, WIDTH // 2)):
+        for i in range(WIDTH // 2):
+            rows[i] = x + listed[step * (WIDTH // 2) + i] * dims
         for at in range(8):
-            offset = subtract(
-                load(queries + axis * LANES + at % parts * WIDTH), splat(rows[at // parts][axis])
-            )
-            total[at] = add(total[at], multiply(offset, offset))
-    for at in range(8):
-        store(keys + at * WIDTH, total[at])
+            total[at] = splat(0)
+        for axis in range(dims - 1):
+            for at in range(8):
+                offset = offset_of(queries, rows, axis, at)
+                total[at] = add(total[at], multiply(offset, offset))
+        for at in range(8):  # a bare copy here would make the compiler keep the totals in memory
+            offset = offset_of(queries, rows, dims - 1, at)
+            store(keys + (8 * step + at) * WIDTH, add(total[at], multiply(offset, offset)))
 
 
 cdef inline void measure_general(
-    const Space* space, const double* queries, const double** rows, double* keys
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys,
 ) noexcept nogil:
+    cdef const double* rows[4]
     cdef Vector total[8]
-    cdef Vector query, target, offset
-    cdef int parts = LANES // WIDTH
-    for at in range(8):
-        total[at] = splat(0)
-    for axis in range(space.dims):
+    for step in range(chunks(count, WIDTH // 2)):
+        for i in range(WIDTH // 2):
+            rows[i] = coordinates(points, listed[step * (WIDTH // 2) + i])
         for at in range(8):
-            query = load(queries + axis * LANES + at % parts * WIDTH)
-            target = splat(rows[at // parts][axis])
-            offset = greatest(subtract(query, target), subtract(target, query))
-            total[at] = add(total[at], axis_term(space, axis, offset, offset))
-    for at in range(8):
-        store(keys + at * WIDTH, total[at])
+            total[at] = splat(0)
+        for axis in range(points.space.dims):
+            for at in range(8):
+                offset = offset_of(queries, rows, axis, at)
+                offset = greatest(offset, subtract(splat(0), offset))
+                total[at] = add(total[at], axis_term(&points.space, axis, offset, offset))
+        for at in range(8):
+            store(keys + (8 * step + at) * WIDTH, total[at])
 
 
 cdef inline void look_up(
@@ -90,22 +103,18 @@ cdef inline void measure(
     const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
     double* keys,
 ) noexcept nogil:
-    """Write LANES keys for each listed point. `keys` has room for a multiple of four points."""
-    cdef const double* rows[4]
-    cdef Py_ssize_t start = 0
+    """Write LANES keys for each listed point. The list is filled up to a multiple of four."""
     space = &points.space
     if space.matrix != NULL:
         look_up(points, queries, listed, count, keys)
-        return
-    cdef bint plain = space.period == NULL and keys_are_squares(space)
-    while start < count:
-        for i in range(WIDTH // 2):
-            rows[i] = coordinates(points, listed[min(start + i, count - 1)])
-        if plain:
-            measure_plain(queries, rows, space.dims, keys + start * LANES)
-        else:
-            measure_general(space, queries, rows, keys + start * LANES)
-        start += WIDTH // 2
+    elif space.period != NULL or not keys_are_squares(space):
+        measure_general(points, queries, listed, count, keys)
+    elif space.dims == 2:  # the compiler makes a copy for each constant
+        measure_plain(points.x, 2, queries, listed, count, keys)
+    elif space.dims == 3:
+        measure_plain(points.x, 3, queries, listed, count, keys)
+    else:
+        measure_plain(points.x, space.dims, queries, listed, count, keys)
 
 
 cdef inline void list_leaf(int32_t* listed, Py_ssize_t first) noexcept nogil:

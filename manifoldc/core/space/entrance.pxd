@@ -8,12 +8,14 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
 
 from manifoldc.core.runtime.checks cimport check_not_negative, check_weights
+from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.sort cimport Item, sort_items, sort_key
 from manifoldc.core.runtime.types cimport (
     MC_BAD_OPTION, MC_BAD_SHAPE, MC_BAD_VALUE, MC_COSINE, MC_PRECOMPUTED, mc_options,
 )
 from manifoldc.core.runtime.workspace cimport (
-    Workspace, doubles, fail, failed, flags, indices, interrupted, mark, release, take,
+    Workspace, doubles, fail, failed, flags, indices, interrupted, mark, parallel_ranges, release,
+    take,
 )
 from manifoldc.core.space.coordinates cimport first_coordinates
 from manifoldc.core.space.locate cimport locate
@@ -144,36 +146,52 @@ cdef inline uint8_t* sort_rows(
     return starts
 
 
+cdef struct Folding:
+    Points* points
+    Rows* rows
+    const double* weights
+    int32_t* start  # of each run of identical rows in rows.order
+
+
+cdef inline void fold_runs(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    cdef double weight
+    job = <Folding*>context
+    for rank in range(first, stop):
+        point, weight = job.points.by_rank[rank], 0
+        prefetch(job.rows.point + job.rows.order[job.start[min(rank + 24, stop - 1)]])
+        for i in range(job.start[rank], job.start[rank + 1]):
+            row = job.rows.order[i]
+            job.rows.point[row] = point
+            weight += job.weights[row] if job.weights != NULL else 1
+        job.points.weight[point] = weight
+
+
 cdef inline void fold_rows(
     Workspace* ws, Points* points, Rows* rows, const double* x, const double* weights
 ) noexcept nogil:
     """Make one point of each run of identical rows. Its origin is the first of them."""
     cdef Py_ssize_t count = 0
+    source = indices(ws, rows.count)
+    cdef Folding job = Folding(points, rows, weights, indices(ws, rows.count + 1))
     starts = sort_rows(ws, rows, x, points.space.dims, weights)
-    source, total = indices(ws, rows.count), doubles(ws, rows.count)
     if failed(ws):
         return
     for i in range(rows.n_weighted):
-        row = rows.order[i]
-        weight = weights[row] if weights != NULL else 1
         if starts[i]:
-            source[count], total[count] = row, weight
+            source[count], job.start[count] = rows.order[i], <int32_t>i
             count += 1
         else:
-            source[count - 1] = min(source[count - 1], row)
-            total[count - 1] += weight
+            source[count - 1] = min(source[count - 1], rows.order[i])
+    job.start[count] = <int32_t>rows.n_weighted
     arrange_points(ws, points, x, source, count)
-    count = -1
-    for i in range(0 if failed(ws) else rows.n_weighted):
-        count += starts[i]
-        rows.point[rows.order[i]] = points.by_rank[count]
-        points.weight[points.by_rank[count]] = total[count]
+    parallel_ranges(ws, fold_runs, &job, count, 4096)
 
 
 cdef inline void enter(Workspace* ws, Points* points, Rows* rows, const Input* data) noexcept nogil:
     """Check the rows, at least one, and make their points."""
     cdef const double* converted
-    cdef const double* x = data.x
     n, options, weights = data.n, &data.options, data.options.weights
     check_weights(ws, weights, n)
     points.space = make_space(ws, data.d, options)
@@ -181,15 +199,15 @@ cdef inline void enter(Workspace* ws, Points* points, Rows* rows, const Input* d
     reserve_points(ws, points, n)
     since = mark(ws)
     if options.metric == MC_PRECOMPUTED:
-        converted = matrix_coordinates(ws, &points.space, x, weights, n)
+        converted = matrix_coordinates(ws, &points.space, data.x, weights, n)
     else:
-        x = converted = first_coordinates(ws, &points.space, x, weights, n)
+        converted = first_coordinates(ws, &points.space, data.x, weights, n, points.x)
         rescale_box(&points.space)
     fold_rows(ws, points, rows, converted, weights)
-    if rows.n_weighted < n and not failed(ws):
-        locate(
-            ws, points, x, rows.order + rows.n_weighted, n - rows.n_weighted, rows.key, rows.point
-        )
     release(ws, since)
-    if not failed(ws):
-        add_screen(ws, points)
+    if failed(ws):
+        return
+    add_screen(ws, points)
+    if rows.n_weighted < n:
+        weightless = rows.order + rows.n_weighted
+        locate(ws, points, data.x, n, weightless, n - rows.n_weighted, rows.key, rows.point)

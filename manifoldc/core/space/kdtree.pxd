@@ -19,8 +19,7 @@ cdef struct Node:  # in preorder, so that the left child is the next node
 
 
 cdef struct Planting:
-    const double* x
-    const int32_t* source  # the row of x for each point
+    double* x  # in order of coordinates, which keeps a node's rows in few pages
     Py_ssize_t dims
     uint64_t* items  # a coordinate's leading bits above a point's number
     Node* nodes
@@ -60,7 +59,7 @@ cdef inline void select_nth(uint64_t* items, Py_ssize_t count, Py_ssize_t nth) n
 
 
 cdef inline const double* row_of(const Planting* job, uint64_t item) noexcept nogil:
-    return job.x + job.source[<uint32_t>item] * job.dims
+    return job.x + <uint32_t>item * job.dims
 
 
 cdef inline int32_t widest_axis(const Planting* job, const Node* node) noexcept nogil:
@@ -86,12 +85,15 @@ cdef inline int32_t widest_axis(const Planting* job, const Node* node) noexcept 
 
 
 cdef inline void split_node(const Planting* job, Py_ssize_t index) noexcept nogil:
-    """Halve a node's leaves at the median of its widest axis."""
+    """Halve a node's leaves at the median of its widest axis.
+
+    A leaf's own points are halved too, since the lanes that share a vector should be close.
+    """
     node = &job.nodes[index]
     cdef int32_t count = node.stop - node.first
     cdef int32_t left_leaves = (count + LANES - 1) // LANES // 2
-    cdef int32_t middle = node.first + left_leaves * LANES
-    if left_leaves == 0:
+    cdef int32_t middle = node.first + max(left_leaves * LANES, LANES // 2)
+    if middle >= node.stop:
         return
     node.axis = widest_axis(job, node)
     items = job.items + node.first
@@ -102,6 +104,8 @@ cdef inline void split_node(const Planting* job, Py_ssize_t index) noexcept nogi
         key = sort_key(row_of(job, items[i])[node.axis] - typical)
         items[i] = key >> 32 << 32 | <uint32_t>items[i]
     select_nth(items, count, middle - node.first)
+    if left_leaves == 0:
+        return
     lowest = job.items[middle]
     for i in range(middle, node.stop):
         lowest = min(lowest, job.items[i])
@@ -124,9 +128,7 @@ cdef inline void split_at_level(void* context, Py_ssize_t path, int worker) noex
 
 
 cdef inline void plant_tree(Workspace* ws, Planting* job, Py_ssize_t count) noexcept nogil:
-    """Fill job.nodes, and leave the points' numbers in tree order in job.items' low halves."""
-    for i in range(count):
-        job.items[i] = i
+    """Fill job.nodes, and put the points' numbers, the low halves of job.items, in tree order."""
     job.nodes[0] = Node(0, <int32_t>count, 0, 0, 0)
     job.last_level = 0
     while count >> job.last_level > SUBTREE_TASK_SIZE:

@@ -3,8 +3,12 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
+from manifoldc.core.runtime.checks cimport check_not_negative
 from manifoldc.core.runtime.sort cimport sort_by
-from manifoldc.core.runtime.workspace cimport Workspace, advance, failed, parallel_ranges
+from manifoldc.core.runtime.workspace cimport (
+    Workspace, advance, failed, mark, parallel_ranges, release,
+)
+from manifoldc.core.space.coordinates cimport more_coordinates
 from manifoldc.core.space.kdtree cimport LANES, home_leaf
 from manifoldc.core.space.metric cimport power_of_two, scaled
 from manifoldc.core.space.nearest cimport ANY_POINT, Nearest, find_nearest, nearest_query
@@ -37,18 +41,21 @@ cdef inline void scan_matrix(
 
 
 cdef inline void locate(
-    Workspace* ws, const Points* points, const double* x, int32_t* listed, Py_ssize_t count,
-    double* key, int32_t* found,
+    Workspace* ws, const Points* points, const double* x, Py_ssize_t n, int32_t* listed,
+    Py_ssize_t count, double* key, int32_t* found,
 ) noexcept nogil:
-    """Fill `key` and `found` for the listed rows of x, and reorder the list.
+    """Fill `key` and `found` for the listed ones of a caller's n rows, and reorder the list.
 
-    x holds coordinates, or for a precomputed metric the distances to the rows of the fit.
+    For a precomputed metric, a row holds its distances to the rows of the fit.
     """
     cdef Nearest job = nearest_query(points, ANY_POINT, NULL, key, found)
     job.x, job.listed = x, listed
     if points.space.matrix_size > 0:
+        check_not_negative(ws, "X", x, n, points.space.matrix_size)
         parallel_ranges(ws, scan_matrix, &job, count, LANES)
         return
+    since = mark(ws)
+    job.x = more_coordinates(ws, &points.space, x, n)
     if count > LANES:  # rows that search together should be close
         parallel_ranges(ws, find_homes, &job, count, 1024)
         sort_by(ws, listed, count, key)
@@ -56,3 +63,4 @@ cdef inline void locate(
         key[listed[i]] = INFINITY
     advance(ws, 1)
     find_nearest(ws, &job, count)
+    release(ws, since)

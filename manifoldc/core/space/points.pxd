@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t, uint8_t
 
+from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.workspace cimport (
     Workspace, chunks, doubles, failed, indices, parallel_ranges, take,
 )
@@ -29,6 +30,8 @@ cdef struct Points:
 cdef struct Filling:
     Points* points
     const Planting* planting
+    const double* x
+    const int32_t* source
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
@@ -39,6 +42,18 @@ cdef inline const double* coordinates(const Points* points, Py_ssize_t point) no
     return points.x + point * points.space.dims
 
 
+cdef inline void rank_rows(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    job = <Filling*>context
+    dims, ranked = job.planting.dims, job.planting.x
+    for rank in range(first, stop):
+        prefetch(job.x + job.source[min(rank + 24, stop - 1)] * dims)
+        job.planting.items[rank] = rank
+        for axis in range(dims):
+            ranked[rank * dims + axis] = job.x[job.source[rank] * dims + axis]
+
+
 cdef inline void fill_points(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
@@ -46,9 +61,9 @@ cdef inline void fill_points(
     points, dims = job.points, job.points.space.dims
     for i in range(first, stop):
         rank = <int32_t><uint32_t>job.planting.items[min(i, points.count - 1)]
-        origin = job.planting.source[rank]
+        origin = job.source[rank]
         for axis in range(dims):
-            points.x[i * dims + axis] = job.planting.x[origin * dims + axis]
+            points.x[i * dims + axis] = job.planting.x[rank * dims + axis]
         points.weight[i] = 0
         if i < points.count:
             points.origin[i], points.rank[i], points.by_rank[rank] = origin, rank, <int32_t>i
@@ -68,15 +83,19 @@ cdef inline void reserve_points(Workspace* ws, Points* points, Py_ssize_t most) 
 cdef inline void arrange_points(
     Workspace* ws, Points* points, const double* x, const int32_t* source, Py_ssize_t count
 ) noexcept nogil:
-    """Make weightless points of the rows that `source` lists in order of their coordinates."""
+    """Make weightless points of the rows that `source` lists in order of their coordinates.
+
+    x may be the points' own memory.
+    """
     dims = points.space.dims
-    items = <uint64_t*>take(ws, count, sizeof(uint64_t))
-    cdef Planting planting = Planting(x, source, dims, items, points.nodes, 0, 0)
-    cdef Filling filling = Filling(points, &planting)
+    ranked, items = doubles(ws, count * dims), <uint64_t*>take(ws, count, sizeof(uint64_t))
+    cdef Planting planting = Planting(ranked, dims, items, points.nodes, 0, 0)
+    cdef Filling filling = Filling(points, &planting, x, source)
     cdef Boxing boxing = Boxing(points.x, dims, points.nodes, points.boxes)
     points.count = count
     if failed(ws):
         return
+    parallel_ranges(ws, rank_rows, &filling, count, 1 + 8192 // dims)
     plant_tree(ws, &planting, count)
     parallel_ranges(ws, fill_points, &filling, padded(count), 1 + 8192 // dims)
     fill_boxes(ws, &boxing, node_count(count))

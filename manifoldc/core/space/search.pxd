@@ -21,6 +21,7 @@ cdef struct Span:  # of the tags in a node
 
 
 cdef struct Search:
+    Vector aligned  # unused: it puts the arrays on whole vectors
     double keys[LIST_SIZE * LANES]  # of the batch
     double bound[LANES]  # no point with a larger key is wanted
     # With `spans`, a lane wants only the tags that are below its low or above its high.
@@ -142,5 +143,7 @@ cdef inline Py_ssize_t next_batch(Search* search) noexcept nogil:
             list_leaf(search.batch + count, search.next)
             count += min(<Py_ssize_t>LANES, search.stop - search.next)
         search.next += LANES
+    for i in range(3):
+        search.batch[count + i] = 0
     measure(search.points, search.queries, search.batch, count, search.keys)
     return count

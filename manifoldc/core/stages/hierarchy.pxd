@@ -1,13 +1,15 @@
 """Reading a model's merges: labels for a count of clusters, and SciPy's linkage matrix."""
 
 from libc.math cimport INFINITY, nextafter
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 
 from manifoldc.core.runtime.checks cimport check_indices, check_pointer, check_size
-from manifoldc.core.runtime.sets cimport find, flatten, identity, unite
+from manifoldc.core.runtime.sets cimport find, identity, unite
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.types cimport MC_BAD_VALUE, MC_TOO_FEW_POINTS, mc_model
-from manifoldc.core.runtime.workspace cimport Workspace, doubles, fail, failed, indices, take_zeros
+from manifoldc.core.runtime.workspace cimport (
+    Workspace, doubles, fail, failed, flags, indices, take_zeros,
+)
 
 
 cdef inline void check_model(Workspace* ws, const mc_model* model) noexcept nogil:
@@ -19,8 +21,8 @@ cdef inline void check_model(Workspace* ws, const mc_model* model) noexcept nogi
         )
     if model.n_unsorted >= model.n_rows:
         fail(ws, MC_BAD_VALUE, "the model has more unsorted merges than merges", 0, 0)
-    check_pointer(ws, "the model's order", model.order)
-    check_indices(ws, "the model's order", model.order, model.n_rows, 0, model.n_rows)
+    check_pointer(ws, "the model's rank", model.rank)
+    check_indices(ws, "the model's rank", model.rank, model.n_rows, 0, model.n_points)
     if model.n_rows > 1:
         check_pointer(ws, "the model's merges", model.merges)
         check_pointer(ws, "the model's heights", model.heights)
@@ -39,50 +41,85 @@ cdef inline const int32_t* merge_order(Workspace* ws, const mc_model* model) noe
     return order
 
 
+cdef struct Members:  # rows or points
+    Py_ssize_t count
+    const double* weight  # NULL for all 1
+    const int32_t* rank
+    const uint8_t* unlabelled  # noise that is not assigned, or NULL
+
+
+cdef struct Tally:  # of a cluster
+    double weight[2]  # of its labelled members, and of the others
+    double rank
+
+
+cdef inline double rounded(double weight) noexcept nogil:
+    """Drop the last 16 bits, so that the order of a sum cannot decide between equal clusters."""
+    split = weight * 65537
+    return split - (split - weight)
+
+
+cdef inline const uint8_t* number_clusters(
+    Workspace* ws, int32_t* sets, Py_ssize_t n_clusters, const Members* members
+) noexcept nogil:
+    """Replace each link by its set's label: by falling weight, and then by coordinates.
+
+    Return which labels hold only noise. Those stay labels, or the count would fall short.
+    """
+    cdef Py_ssize_t found = 0
+    only_noise, ranked = flags(ws, n_clusters), identity(ws, n_clusters)
+    tallies, key = <Tally*>take_zeros(ws, n_clusters, sizeof(Tally)), doubles(ws, n_clusters)
+    label_of = indices(ws, n_clusters)
+    if failed(ws):
+        return NULL
+    for i in range(members.count):  # a link leads to a lower member, whose cluster is known
+        if sets[i] == i:
+            sets[i], tallies[found].rank = <int32_t>found, members.rank[i]
+            found += 1
+        else:
+            sets[i] = sets[sets[i]]
+        tally = &tallies[sets[i]]
+        kind = <int>(members.unlabelled[i] != 0) if members.unlabelled != NULL else 0
+        tally.weight[kind] += members.weight[i] if members.weight != NULL else 1
+        tally.rank = min(tally.rank, <double>members.rank[i])
+    for cluster in range(n_clusters):
+        key[cluster] = tallies[cluster].rank
+    sort_by(ws, ranked, n_clusters, key)
+    for cluster in range(n_clusters):
+        key[cluster] = -rounded(tallies[cluster].weight[<int>(tallies[cluster].weight[0] == 0)])
+    sort_by(ws, ranked, n_clusters, key)
+    for label in range(n_clusters):
+        label_of[ranked[label]] = <int32_t>label
+        only_noise[label] = tallies[ranked[label]].weight[0] == 0
+    for i in range(members.count):
+        sets[i] = label_of[sets[i]]
+    return only_noise
+
+
 cdef inline void cut_hierarchy(
     Workspace* ws, const mc_model* model, Py_ssize_t n_clusters, bint assign_noise, int32_t* labels
 ) noexcept nogil:
-    """Undo the last merges, and number the clusters by falling weight, then by coordinates."""
-    cdef Py_ssize_t n = model.n_rows, found = 0
-    cdef bint dropped
-    sets, cluster_of_set = identity(ws, n), indices(ws, n)
-    ranked, label_of = identity(ws, n_clusters), indices(ws, n_clusters)
-    # Negated weights of each cluster: of its rows that keep its label, then of its noise.
-    size = <double*>take_zeros(ws, 2 * n_clusters, sizeof(double))
-    # Only a cut among the unsorted merges needs their order.
+    """Label the rows as they stand before the last merges."""
+    cdef Py_ssize_t n = model.n_rows
+    cdef Members rows = Members(n, model.weights, model.rank, NULL)
     cdef const int32_t* turn = NULL
     if n - n_clusters < <Py_ssize_t>model.n_unsorted:
         turn = merge_order(ws, model)
-    noise = model.noise if not assign_noise else NULL
     if failed(ws):
         return
+    if not assign_noise:
+        rows.unlabelled = model.noise
+    for row in range(n):
+        labels[row] = <int32_t>row
     for done in range(n - n_clusters):
         i = turn[done] if turn != NULL else done
-        if not unite(sets, model.merges[2 * i], model.merges[2 * i + 1]):
+        if not unite(labels, model.merges[2 * i], model.merges[2 * i + 1]):
             fail(ws, MC_BAD_VALUE, "the model's merge %.0f closes a cycle", i, 0)
             return
-    flatten(sets, n)
-    for row in range(n):
-        cluster_of_set[row] = -1
-    for i in range(n):
-        row = model.order[i]
-        if cluster_of_set[sets[row]] < 0:
-            cluster_of_set[sets[row]] = <int32_t>found
-            found += 1
-        at = cluster_of_set[sets[row]] + (n_clusters if noise != NULL and noise[row] else 0)
-        size[at] -= model.weights[row] if model.weights != NULL else 1
-    if found < n_clusters:
-        fail(ws, MC_BAD_VALUE, "the model's order leaves out rows", 0, 0)
-    for cluster in range(n_clusters):
-        if size[cluster] == 0:  # nothing but noise: it keeps its label, or the count would fall
-            size[cluster], size[n_clusters + cluster] = size[n_clusters + cluster], INFINITY
-    sort_by(ws, ranked, n_clusters, size)
-    for label in range(n_clusters):
-        label_of[ranked[label]] = <int32_t>label
-    for row in range(0 if failed(ws) else n):
-        cluster = cluster_of_set[sets[row]]
-        dropped = noise != NULL and noise[row] and size[n_clusters + cluster] < INFINITY
-        labels[row] = -1 if dropped else label_of[cluster]
+    only_noise = number_clusters(ws, labels, n_clusters, &rows)
+    for row in range(n if rows.unlabelled != NULL and not failed(ws) else 0):
+        if rows.unlabelled[row] and not only_noise[labels[row]]:
+            labels[row] = -1
 
 
 cdef inline void separate_heights(const mc_model* model, double* linkage) noexcept nogil:

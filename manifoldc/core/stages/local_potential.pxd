@@ -1,14 +1,17 @@
 """GHCPC's potential, summed over each point's neighbours, and the forest that it grows."""
 
-from libc.math cimport exp, frexp, ldexp, log, sqrt
-from libc.stdint cimport int32_t
+from libc.math cimport exp, log, sqrt
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
+from manifoldc.core.runtime.checks cimport largest_magnitude
 from manifoldc.core.runtime.workspace cimport (
     Workspace, doubles, failed, indices, parallel_ranges, take,
 )
-from manifoldc.core.space.metric cimport lengths_are_squares, span_of
-from manifoldc.core.space.neighbors cimport Neighbors
-from manifoldc.core.space.points cimport Points
+from manifoldc.core.space.kdtree cimport LANES
+from manifoldc.core.space.metric cimport lengths_are_squares
+from manifoldc.core.space.neighbors cimport LeafLists
+from manifoldc.core.space.points cimport Points, padded
 from manifoldc.core.stages.tree cimport Tree
 
 cdef enum:
@@ -17,23 +20,46 @@ cdef enum:
     CLIMB = 3
 
 
+# The leading half of a double: six digits, the whole range, and the same order.
+ctypedef uint32_t Short
+
+
+cdef struct Neighbor:
+    int32_t point
+    Short span
+
+
 cdef struct Site:  # what an edge needs to know about its far end
     double radius
-    double farthest  # the distance to the last neighbour
-    double pull  # 1 / radius
+    Short farthest  # the span to the last neighbour
     int32_t well
 
 
 cdef struct Landscape:
     const Points* points
-    Neighbors near  # its lengths become spans, over `unit`
-    double unit  # a typical distance, so that powers of a radius stay in range
+    Py_ssize_t k
+    Neighbor* near  # k for each point
+    double* closest  # the first CLIMB lengths of each, in full, by leaf; one block with `near`
     Site* sites
-    double* fill  # the mean distance to the inner neighbours, as a share of the farthest
+    double* pull  # 1 / radius
+    float* fill  # the mean distance to the inner neighbours, as a share of the farthest
     double* mass  # the weight around a point, with a mean of 1; NULL if all weights are equal
     double* stretch  # how much farther apart points of mass 1 would lie; with `mass`
     double* potential
     Tree tree
+
+
+cdef inline Short shortened(double value) noexcept nogil:
+    cdef uint64_t bits = 0
+    memcpy(&bits, &value, sizeof(double))
+    return <Short>(bits >> 32)
+
+
+cdef inline double widened(Short value) noexcept nogil:
+    cdef uint64_t bits = <uint64_t>value << 32
+    cdef double result = 0
+    memcpy(&result, &bits, sizeof(double))
+    return result
 
 
 cdef inline double inverse_dimension(double fill) noexcept nogil:
@@ -41,56 +67,76 @@ cdef inline double inverse_dimension(double fill) noexcept nogil:
     return min(max((1 - fill) / fill, 0.05), 1.0)
 
 
-cdef inline double in_range(double length) noexcept nogil:
-    return min(max(length, 1e-50), 1e50)
+cdef inline size_t list_bytes(const Points* points, Py_ssize_t k) noexcept nogil:
+    return padded(points.count) * (k * sizeof(Neighbor) + CLIMB * sizeof(double))
 
 
-cdef inline void measure_radii(
-    void* job, Py_ssize_t first, Py_ssize_t stop, int worker
+cdef inline Landscape new_landscape(
+    Workspace* ws, const Points* points, Py_ssize_t k
 ) noexcept nogil:
-    """A radius is the harmonic mean of the distances, none counted as under a quarter of the mean."""
-    cdef double total, pull
-    land = <Landscape*>job
-    k, per_unit, length = land.near.k, 1 / land.unit, land.near.length
-    for at in range(first * k, stop * k if lengths_are_squares(&land.points.space) else 0):
-        length[at] = sqrt(length[at])
-    for at in range(first * k, stop * k):
-        length[at] = in_range(length[at] * per_unit)
-    for point in range(first, stop):
-        row = length + point * k
-        total = pull = 0
+    n = padded(points.count)
+    cdef Landscape land
+    land.points, land.k, land.near, land.mass, land.stretch = points, k, NULL, NULL, NULL
+    land.closest = <double*>take(ws, list_bytes(points, k), 1)
+    land.pull, land.fill = doubles(ws, n), <float*>take(ws, n, sizeof(float))
+    land.sites, land.potential = <Site*>take(ws, n, sizeof(Site)), doubles(ws, n)
+    land.tree = Tree(indices(ws, n), doubles(ws, n))
+    if not failed(ws):
+        land.near = <Neighbor*>(land.closest + n * CLIMB)
+    return land
+
+
+cdef inline void measure_radii(void* context, const LeafLists* lists) noexcept nogil:
+    """A radius is the harmonic mean of the spans, none taken as under a quarter of their mean."""
+    cdef double total[LANES]
+    cdef double pull[LANES]
+    land = <Landscape*>context
+    k, span, first = land.k, lists.length, lists.first
+    memcpy(land.closest + first * CLIMB, span, min(<Py_ssize_t>CLIMB, k) * LANES * sizeof(double))
+    for at in range(k * LANES if lengths_are_squares(&land.points.space) else 0):
+        span[at] = sqrt(span[at])
+    for lane in range(LANES):
+        total[lane] = pull[lane] = 0
+    for j in range(k):
+        for lane in range(LANES):  # the floor keeps the square of a pull in range
+            span[j * LANES + lane] = max(span[j * LANES + lane], 2.0 ** -440)
+            total[lane] += span[j * LANES + lane]
+    for j in range(k):
+        for lane in range(LANES):
+            pull[lane] += 1 / max(span[j * LANES + lane], total[lane] * (0.25 / k))
+    for lane in range(LANES):
+        near, farthest = land.near + (first + lane) * k, span[(k - 1) * LANES + lane]
         for j in range(k):
-            total += row[j]
-        delta = total * (0.25 / k)
-        for j in range(0, k - 1, 2):  # two reciprocals for one division
-            a, b = max(row[j], delta), max(row[j + 1], delta)
-            pull += (a + b) / (a * b)
-        if k % 2:
-            pull += 1 / row[k - 1]
-        land.sites[point] = Site(k / pull, row[k - 1], pull * (1.0 / k), -1)
-        land.fill[point] = (total - row[k - 1]) / ((k - 1) * row[k - 1]) if k > 1 else 0.5
+            near[j] = Neighbor(
+                <int32_t>lists.point[j * LANES + lane], shortened(span[j * LANES + lane])
+            )
+        land.sites[first + lane] = Site(k / pull[lane], shortened(farthest), -1)
+        land.pull[first + lane] = pull[lane] * (1.0 / k)
+        land.fill[first + lane] = <float>((total[lane] - farthest) / ((k - 1) * farthest) if k > 1 else 0.5)
 
 
 cdef inline void smooth_weights(
     void* job, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     land = <Landscape*>job
-    k, log_weight = land.near.k, land.stretch
+    k, log_weight = land.k, land.stretch
     for point in range(first, stop):
         total = log_weight[point]
         for j in range(k):
-            total += log_weight[land.near.index[point * k + j]]
+            total += log_weight[land.near[point * k + j].point]
         land.mass[point] = total / (k + 1)
 
 
 cdef inline void weigh(Workspace* ws, Landscape* land) noexcept nogil:
     """Mass is a geometric mean over the neighbours, so one repeated row makes no cluster."""
-    cdef double lightest = land.points.weight[0], heaviest = lightest, total = 0, fill = 0
+    cdef double total = 0, fill = 0
+    cdef int uneven = False
     count, weight = land.points.count, land.points.weight
     for i in range(count):
-        lightest, heaviest = min(lightest, weight[i]), max(heaviest, weight[i])
-    if lightest == heaviest:
+        uneven |= weight[i] != weight[0]
+    if not uneven:
         return
+    heaviest = largest_magnitude(weight, count)
     land.mass, land.stretch = doubles(ws, count), doubles(ws, count)
     for i in range(0 if failed(ws) else count):
         land.stretch[i] = log(max(weight[i] / heaviest, 1e-15))
@@ -106,53 +152,41 @@ cdef inline void weigh(Workspace* ws, Landscape* land) noexcept nogil:
         land.mass[i] *= count / total
         land.stretch[i] = exp(power * (log_mean - land.stretch[i]))
         land.sites[i].radius *= land.stretch[i]
-        land.sites[i].pull /= land.stretch[i]
+        land.pull[i] /= land.stretch[i]
 
 
 cdef inline void sharpen(void* job, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
     """Deepen what is denser than its neighbours, so that a well can form on a slope too."""
     cdef double around
     land = <Landscape*>job
-    k, sites = land.near.k, land.sites
+    k, pull, potential = land.k, land.pull, land.potential
     for point in range(first, stop):
         around = 0
         for j in range(k):
-            around += sites[land.near.index[point * k + j]].pull
-        land.potential[point] = -k / land.unit * sites[point].pull * sqrt(k * sites[point].pull / around)
+            around += pull[land.near[point * k + j].point]
+        potential[point] = around
+    for point in range(first, stop):
+        potential[point] = -k * pull[point] * sqrt(k * pull[point] / potential[point])
 
 
 cdef inline void climb(void* job, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
     cdef Py_ssize_t best, lower
     land = <Landscape*>job
-    k, potential, rank = land.near.k, land.potential, land.points.rank
-    cdef bint squared = lengths_are_squares(&land.points.space)
+    k, potential, rank = land.k, land.potential, land.points.rank
     for point in range(first, stop):
-        index, best = land.near.index + point * k, -1
+        near, best = land.near + point * k, -1
         for j in reversed(range(min(<Py_ssize_t>CLIMB, k))):
-            lower = potential[index[j]] < potential[point]
-            if potential[index[j]] == potential[point]:
-                lower = rank[index[j]] < rank[point]
+            lower = potential[near[j].point] < potential[point]
+            if potential[near[j].point] == potential[point]:
+                lower = rank[near[j].point] < rank[point]
             best += lower * (j - best)  # no branch to mispredict
-        nearest, found = max(best, 0), <Py_ssize_t>(best >= 0)
-        rho = land.near.length[point * k + nearest] * land.unit * found
-        land.tree.parent[point] = <int32_t>(point + found * (index[nearest] - point))
-        land.tree.rho[point] = rho * rho if squared else rho
+        place, found, lane = max(best, 0), <Py_ssize_t>(best >= 0), point % LANES
+        land.tree.parent[point] = <int32_t>(point + found * (near[place].point - point))
+        land.tree.rho[point] = found * land.closest[(point - lane) * CLIMB + place * LANES + lane]
 
 
-cdef inline Landscape survey(Workspace* ws, const Points* points, Neighbors near) noexcept nogil:
-    """Give each of two or more points its radius, potential and parent."""
-    cdef int exponent = 0
-    count = points.count
-    cdef Landscape land = Landscape(
-        points, near, 1, <Site*>take(ws, count, sizeof(Site)), doubles(ws, count), NULL, NULL,
-        doubles(ws, count), Tree(indices(ws, count), doubles(ws, count)),
-    )
-    if failed(ws):
-        return land
-    frexp(span_of(&points.space, near.length[points.by_rank[(count - 1) // 2] * near.k]), &exponent)
-    land.unit = ldexp(1, exponent)
-    parallel_ranges(ws, measure_radii, &land, count, POINTS_PER_TASK)
-    weigh(ws, &land)
-    parallel_ranges(ws, sharpen, &land, count, POINTS_PER_TASK)
-    parallel_ranges(ws, climb, &land, count, POINTS_PER_TASK)
-    return land
+cdef inline void survey(Workspace* ws, Landscape* land) noexcept nogil:
+    """Give each point its potential and parent, once `measure_radii` has had every leaf."""
+    weigh(ws, land)
+    parallel_ranges(ws, sharpen, land, land.points.count, POINTS_PER_TASK)
+    parallel_ranges(ws, climb, land, land.points.count, POINTS_PER_TASK)

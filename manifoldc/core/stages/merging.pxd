@@ -171,7 +171,7 @@ cdef inline Merge* merge_wells(Workspace* ws, const Wells* wells, double min_siz
     since = mark(ws)
     cdef Merging job = Merging(
         ws, links, <Group*>take(ws, count, sizeof(Group)), merges, indices(ws, count),
-        indices(ws, count), indices(ws, count), flags(ws, count), 0.1 / wells.land.near.k, min_size,
+        indices(ws, count), indices(ws, count), flags(ws, count), 0.1 / wells.land.k, min_size,
     )
     if failed(ws):
         return NULL

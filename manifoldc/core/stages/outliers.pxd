@@ -30,7 +30,7 @@ cdef inline void score_points(
         limit = job.limit[land.sites[point].well]
         job.out.score[point] = land.sites[point].radius / limit
         job.out.noise[point] = job.out.score[point] > 1
-        job.out.reach[point] = land.unit * (limit if land.mass == NULL else limit / land.stretch[point])
+        job.out.reach[point] = limit if land.mass == NULL else limit / land.stretch[point]
 
 
 cdef inline Outliers find_outliers(

@@ -9,7 +9,7 @@ from manifoldc.core.runtime.workspace cimport (
 from manifoldc.core.space.entrance cimport Rows
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Scale, key_of, length_exponent, power_of_two, scaled
-from manifoldc.core.space.neighbors cimport find_neighbors
+from manifoldc.core.space.neighbors cimport find_gaps
 from manifoldc.core.space.points cimport Points, padded
 from manifoldc.core.stages.far_field cimport far_field_pays, sum_by_cells
 from manifoldc.core.stages.pull cimport Field, make_field, pull_ranges, pulls
@@ -43,7 +43,7 @@ cdef inline double choose_delta(
     else:
         since = mark(ws)
         if gap == NULL:
-            gap = find_neighbors(ws, points, 1).length
+            gap = find_gaps(ws, points)
         delta = mean_gap(ws, points, gap) / options.scale
         release(ws, since)
     if not 1e-240 <= key_of(&points.space, delta) <= 1e300:

@@ -9,11 +9,12 @@ from manifoldc.core.runtime.sets cimport find, identity, unite
 from manifoldc.core.runtime.sort cimport Item, sort_by, sort_key, sort_run
 from manifoldc.core.runtime.types cimport MC_PRECOMPUTED, mc_graph
 from manifoldc.core.runtime.workspace cimport (
-    Workspace, doubles, failed, indices, mark, parallel_ranges, release, take, take_zeros, workers,
+    Workspace, chunks, doubles, failed, indices, mark, parallel, release, take, take_zeros, workers,
 )
 from manifoldc.core.space.entrance cimport Rows
+from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Space, exponent_for, power_of_two, scaled
-from manifoldc.core.space.neighbors cimport Neighbors
+from manifoldc.core.space.neighbors cimport LeafLists, Receiver
 from manifoldc.core.space.points cimport Points
 from manifoldc.core.stages.adjacency cimport check_graph, undirected
 from manifoldc.core.stages.edges cimport Edges, add_edge, no_edges, sort_edges
@@ -122,48 +123,51 @@ cdef inline mc_graph between_points(
 
 cdef struct Shortlisting:
     const SparseInput* given
-    Neighbors near
-    Item* items
+    Py_ssize_t k
+    Receiver receive
+    void* context
     Py_ssize_t most_edges
+    Item* items
+    double* lists
 
 
-cdef inline void shortlist(
-    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
-) noexcept nogil:
+cdef inline void shortlist(void* context, Py_ssize_t leaf, int worker) noexcept nogil:
     """A point with too few edges fills up with itself, as far off as its last neighbour."""
     job = <Shortlisting*>context
-    graph, k, items = &job.given.graph, job.near.k, job.items + 2 * worker * job.most_edges
-    for point in range(first, stop):
+    graph, items = &job.given.graph, job.items + 2 * worker * job.most_edges
+    memory = job.lists + 2 * worker * job.k * LANES
+    cdef LeafLists lists = LeafLists(leaf * LANES, memory, memory + job.k * LANES)
+    for lane in range(LANES):
+        point = min(lists.first + lane, <Py_ssize_t>graph.n_nodes - 1)
         start, degree = graph.offsets[point], graph.offsets[point + 1] - graph.offsets[point]
         for i in range(degree):
             items[i] = Item(sort_key(graph.lengths[start + i]), <int32_t>i)
         sort_run(items, items + degree, degree)
         length = 4 * job.given.longest
-        for j in range(k):
-            job.near.index[point * k + j] = <int32_t>point
+        for j in range(job.k):
+            other = point
             if j < degree:
-                length = graph.lengths[start + items[j].index]
-                job.near.index[point * k + j] = graph.targets[start + items[j].index]
-            job.near.length[point * k + j] = length
+                edge = start + items[j].index
+                other, length = graph.targets[edge], graph.lengths[edge]
+            lists.point[j * LANES + lane], lists.length[j * LANES + lane] = other, length
+    job.receive(job.context, &lists)
 
 
-cdef inline Neighbors sparse_neighbors(
-    Workspace* ws, const SparseInput* given, Py_ssize_t k
+cdef inline void sparse_neighbors(
+    Workspace* ws, const SparseInput* given, Py_ssize_t k, Receiver receive, void* context
 ) noexcept nogil:
-    cdef Py_ssize_t n = given.graph.n_nodes
-    k = min(k, given.usual_degree, n - 1)
-    cdef Shortlisting job = Shortlisting(
-        given, Neighbors(k, indices(ws, n * k), doubles(ws, n * k)), NULL, 0
-    )
-    since = mark(ws)
+    """Stand in for `find_neighbors`."""
+    cdef Py_ssize_t n = given.graph.n_nodes, most_edges = 0
     for point in range(n):
-        job.most_edges = max(
-            job.most_edges, given.graph.offsets[point + 1] - given.graph.offsets[point]
-        )
-    job.items = <Item*>take(ws, 2 * workers(ws) * job.most_edges, sizeof(Item))
-    parallel_ranges(ws, shortlist, &job, n, 1024)
+        most_edges = max(most_edges, given.graph.offsets[point + 1] - given.graph.offsets[point])
+    since = mark(ws)
+    cdef Shortlisting job = Shortlisting(
+        given, k, receive, context, most_edges,
+        <Item*>take(ws, 2 * workers(ws) * most_edges, sizeof(Item)),
+        doubles(ws, 2 * workers(ws) * k * LANES),
+    )
+    parallel(ws, shortlist, &job, chunks(n, LANES))
     release(ws, since)
-    return job.near
 
 
 cdef inline void link_sparse_groups(

@@ -4,11 +4,12 @@ from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
+from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.types cimport MC_MAX_ROWS, MC_TOO_LARGE
 from manifoldc.core.runtime.workspace cimport (
-    Workspace, fail, failed, indices, parallel_ranges, take, take_zeros, workers,
+    Workspace, fail, failed, indices, parallel_ranges, recycle, take, take_zeros, workers,
 )
-from manifoldc.core.stages.local_potential cimport Landscape
+from manifoldc.core.stages.local_potential cimport Landscape, list_bytes, widened
 
 cdef enum:
     WELLS_PER_TASK = 32
@@ -47,13 +48,14 @@ cdef inline void find_wells(Workspace* ws, Wells* wells, const Landscape* land) 
     sites, parent = land.sites, land.tree.parent
     memset(wells, 0, sizeof(Wells))
     wells.land, wells.root, wells.members = land, indices(ws, n), indices(ws, n)
-    wells.start = start = <int32_t*>take_zeros(ws, n + 2, sizeof(int32_t))
+    wells.start = start = indices(ws, n + 2)
     if failed(ws):
         return
     for point in range(n):  # a root takes the next number, and any other point -1
         is_root = <Py_ssize_t>(parent[point] == point)
         wells.root[count], sites[point].well = <int32_t>point, <int32_t>(is_root * (count + 1) - 1)
         count += is_root
+    memset(start, 0, (count + 2) * sizeof(int32_t))
     for point in range(n):
         above = parent[parent[parent[point]]]  # far enough for most
         while sites[above].well < 0:
@@ -77,7 +79,7 @@ cdef inline void sum_group(const Wells* wells, Py_ssize_t well) noexcept nogil:
     land = wells.land
     for at in range(wells.start[well], wells.start[well + 1]):
         point = wells.members[at]
-        mass, pull = land.mass[point] if land.mass != NULL else 1.0, land.sites[point].pull
+        mass, pull = land.mass[point] if land.mass != NULL else 1.0, land.pull[point]
         group.mass += mass
         group.pull += mass * pull
         group.pull_squared += mass * pull * pull
@@ -90,28 +92,43 @@ cdef inline void sum_group(const Wells* wells, Py_ssize_t well) noexcept nogil:
 cdef inline void sift_edges(
     void* job, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    """Keep the edges that leave each well, and count the links that they make.
-
-    An edge that runs both ways is kept by the lower well alone.
-    """
-    cdef Py_ssize_t kept, n_links, wanted
+    """Keep the edges that leave a well. One that runs both ways is kept by the lower well alone."""
+    cdef Py_ssize_t kept
     wells = <Wells*>job
-    near, sites, seen = wells.land.near, wells.land.sites, wells.seen + worker * wells.count
+    k, sites = wells.land.k, wells.land.sites
+    for point in range(first, stop):
+        near, well, kept = wells.land.near + point * k, sites[point].well, 0
+        for j in range(k):  # no branch to mispredict
+            edge = near[j]
+            other = &sites[edge.point]
+            near[kept] = edge
+            kept += (other.well > well) | ((other.well != well) & (edge.span > other.farthest))
+        wells.n_crossing[point] = <int32_t>kept
+
+
+cdef inline int32_t member(const Wells* wells, Py_ssize_t at) noexcept nogil:
+    """Return a well's member, and fetch a later one's edges, which lie out of order."""
+    prefetch(
+        wells.land.near + wells.members[min(at + 16, wells.land.points.count - 1)] * wells.land.k
+    )
+    return wells.members[at]
+
+
+cdef inline void count_links(
+    void* job, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    cdef Py_ssize_t n_links
+    wells = <Wells*>job
+    land, seen = wells.land, wells.seen + worker * wells.count
     for well in range(first, stop):
         sum_group(wells, well)
         n_links = 0
         for at in range(wells.start[well], wells.start[well + 1]):
-            point = wells.members[at]
-            index, length, kept = near.index + point * near.k, near.length + point * near.k, 0
-            for j in range(near.k):  # no branch to mispredict
-                other = &sites[index[j]]
-                wanted = (other.well > well) | ((other.well < well) & (length[j] > other.farthest))
-                index[kept], length[kept] = index[j], length[j]
-                kept += wanted
-            wells.n_crossing[point] = <int32_t>kept
-            for j in range(kept):
-                n_links += seen[sites[index[j]].well] != -1 - well
-                seen[sites[index[j]].well] = <int32_t>(-1 - well)
+            point = member(wells, at)
+            for j in range(wells.n_crossing[point]):
+                other = land.sites[land.near[point * land.k + j].point].well
+                n_links += seen[other] != -1 - well
+                seen[other] = <int32_t>(-1 - well)
         wells.first_link[well + 1] = n_links
 
 
@@ -142,28 +159,29 @@ cdef inline void fold_link(Link* link, Link* twin) noexcept nogil:
 
 cdef inline void sum_edges(void* job, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
     wells = <Wells*>job
-    land, near, sites = wells.land, wells.land.near, wells.land.sites
+    land, k, sites = wells.land, wells.land.k, wells.land.sites
     link_to = wells.seen + worker * wells.count
     # Each way of an edge counts 1 / k. One that is not returned leads out of noise or into a
     # hub, and counts a tenth of that.
-    one_way, both_ways = 0.1 / near.k, 2.0 / near.k
+    one_way, both_ways = 0.1 / k, 2.0 / k
     for well in range(first, stop):
         own = free = wells.first_link[well]
         for number in range(own, wells.first_link[well + 1]):
             wells.links[number] = no_link(well, well)
         for at in range(wells.start[well], wells.start[well + 1]):
-            point = wells.members[at]
+            point = member(wells, at)
             mass, stretch = (land.mass[point], land.stretch[point]) if land.mass != NULL else (1.0, 1.0)
-            for edge in range(point * near.k, point * near.k + wells.n_crossing[point]):
-                other, length = &sites[near.index[edge]], near.length[edge]
+            for j in range(wells.n_crossing[point]):
+                edge = land.near[point * k + j]
+                other = &sites[edge.point]
                 is_new = <int64_t>(<size_t>(link_to[other.well] - own) >= <size_t>(free - own))
                 link_to[other.well] += <int32_t>(is_new * (free - link_to[other.well]))
                 free += is_new
                 link = &wells.links[link_to[other.well]]
                 link.end[1] = other.well
-                flux = one_way + (both_ways - one_way) * <int>(length <= other.farthest)
+                flux = one_way + (both_ways - one_way) * <int>(edge.span <= other.farthest)
                 radius = (sites[point].radius + other.radius) / 2
-                add_to_link(link, mass * flux, radius, stretch * length)
+                add_to_link(link, mass * flux, radius, stretch * widened(edge.span))
         for number in range(own, free):
             wells.links[number].saddle = log(wells.links[number].saddle)
 
@@ -189,7 +207,8 @@ cdef inline void link_wells(Workspace* ws, Wells* wells) noexcept nogil:
     wells.n_crossing = indices(ws, wells.land.points.count)
     wells.first_link = <int64_t*>take_zeros(ws, count + 1, sizeof(int64_t))
     wells.seen = <int32_t*>take_zeros(ws, workers(ws) * count, sizeof(int32_t))
-    parallel_ranges(ws, sift_edges, wells, count, WELLS_PER_TASK)
+    parallel_ranges(ws, sift_edges, wells, wells.land.points.count, 8 * WELLS_PER_TASK)
+    parallel_ranges(ws, count_links, wells, count, WELLS_PER_TASK)
     if failed(ws):
         return
     for well in range(count):
@@ -200,6 +219,7 @@ cdef inline void link_wells(Workspace* ws, Wells* wells) noexcept nogil:
     memset(wells.seen, -1, workers(ws) * count * sizeof(int32_t))
     wells.links = <Link*>take(ws, wells.n_links + count, sizeof(Link))  # with room for bridges
     parallel_ranges(ws, sum_edges, wells, count, WELLS_PER_TASK)
+    recycle(ws, wells.land.closest, list_bytes(wells.land.points, wells.land.k))
     parallel_ranges(ws, fold_twins, wells, count, 8 * WELLS_PER_TASK)
 
 
