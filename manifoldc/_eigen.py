@@ -41,7 +41,8 @@ def find_axes(
     else:
         shift = (ridge or 0) * np.trace(loss) / len(loss)
         shift = shift or _automatic_shift(loss, spread, len(X), classes is not None)
-        values, axes = _scaled_axes(loss, spread, shift)
+        n_classes = 0 if classes is None else int(classes.max())
+        values, axes = _scaled_axes(loss, spread, shift, max(n_components, n_classes))
         if ridge is None and classes is not None:
             _turn_to_close_classes(axes, _class_means(centred, classes) @ basis)
         axes /= np.linalg.norm(axes[:, 0])
@@ -73,11 +74,11 @@ def _automatic_shift(loss: Floats, spread: Floats, n_rows: int, supervised: bool
     return (0.5 if supervised else 10.0) * np.sqrt(solid.sum() / n_rows) * typical
 
 
-def _scaled_axes(loss: Floats, spread: Floats, shift: float) -> tuple[Floats, Floats]:
+def _scaled_axes(loss: Floats, spread: Floats, shift: float, count: int) -> tuple[Floats, Floats]:
     """Solve for 1 / λ, which keeps the wanted end accurate. Better axes come out longer."""
     whiten = np.linalg.inv(np.linalg.cholesky(loss + np.diag(shift + 1e-13 * np.diag(loss))))
     half = whiten * spread
-    axes = whiten.T @ np.linalg.eigh(half @ half.T)[1][:, ::-1]
+    axes = whiten.T @ np.linalg.eigh(half @ half.T)[1][:, ::-1][:, :count]
     variance = np.square(spread[:, None] * axes).sum(axis=0)
     unexplained = (axes * (loss @ axes)).sum(axis=0) / variance
     return 1 / variance, axes / np.sqrt(1 + unexplained)

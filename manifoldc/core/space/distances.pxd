@@ -16,8 +16,14 @@ from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two, 
 from manifoldc.core.space.points cimport Points, coordinates
 
 cdef enum:
-    # Room in a list of points: `measure` rounds a list up to a whole number of steps.
+    # Room in a list of points: a leaf, what is left of the last one, and the filling.
     LIST_SIZE = 2 * LANES
+
+
+# Writes LANES keys for each listed point. The list is filled up to a multiple of four.
+ctypedef void (*Measure)(
+    const Points*, const double* queries, const int32_t* listed, Py_ssize_t count, double* keys
+) noexcept nogil
 
 
 cdef inline void set_query(
@@ -99,22 +105,33 @@ cdef inline void look_up(
             keys[i * LANES + lane] = scaled(entry, scale) if query != target else 0
 
 
-cdef inline void measure(
+cdef inline void measure_2d(
     const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
     double* keys,
 ) noexcept nogil:
-    """Write LANES keys for each listed point. The list is filled up to a multiple of four."""
-    space = &points.space
+    measure_plain(points.x, 2, queries, listed, count, keys)
+
+
+cdef inline void measure_3d(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys,
+) noexcept nogil:
+    measure_plain(points.x, 3, queries, listed, count, keys)
+
+
+cdef inline void measure_any(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys,
+) noexcept nogil:
+    measure_plain(points.x, points.space.dims, queries, listed, count, keys)
+
+
+cdef inline Measure kernel_for(const Space* space) noexcept nogil:
     if space.matrix != NULL:
-        look_up(points, queries, listed, count, keys)
-    elif space.period != NULL or not keys_are_squares(space):
-        measure_general(points, queries, listed, count, keys)
-    elif space.dims == 2:  # the compiler makes a copy for each constant
-        measure_plain(points.x, 2, queries, listed, count, keys)
-    elif space.dims == 3:
-        measure_plain(points.x, 3, queries, listed, count, keys)
-    else:
-        measure_plain(points.x, space.dims, queries, listed, count, keys)
+        return look_up
+    if space.period != NULL or not keys_are_squares(space):
+        return measure_general
+    return measure_2d if space.dims == 2 else measure_3d if space.dims == 3 else measure_any
 
 
 cdef inline void list_leaf(int32_t* listed, Py_ssize_t first) noexcept nogil:

@@ -9,6 +9,7 @@ brings points closer. So no pair is ruled out wrongly, and float64 decides on th
 from libc.math cimport fabs, frexp, ldexp
 from libc.stdint cimport int32_t
 
+from manifoldc.core.runtime.platform cimport lowest_bit, prefetch
 from manifoldc.core.runtime.sort cimport Item, sort_key, sort_run
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Floats, any_float_at_most, load_floats, multiply_add_floats, splat_float,
@@ -22,11 +23,13 @@ cdef enum:
 
 
 cdef struct Screen:
+    # Through a pointer, because once inlined into a search its totals are kept in memory.
+    void (*multiply)(const Screen*, const float*, Py_ssize_t, Floats*) noexcept nogil
     Py_ssize_t dims
     const double* exact
     double* centre
     double scale
-    float* x  # NULL when there is no screen
+    float* x  # each leaf axis by axis, so that it is read in one stream; NULL if there is no screen
     float* half_norm  # |b|² / 2, less its share of the margin
 
 
@@ -38,14 +41,12 @@ cdef inline double sample_median(const double* values, Py_ssize_t stride) noexce
     return values[items[CENTRE_SAMPLE // 2].index * stride]
 
 
-cdef inline float roughen(
-    const Screen* screen, const double* row, float* out, Py_ssize_t stride
-) noexcept nogil:
+cdef inline float roughen(const Screen* screen, const double* row, float* lane) noexcept nogil:
     """Write a row's float32 copy, and return its half norm."""
     cdef double norm = 0
     for axis in range(screen.dims):
         value = min(max((row[axis] - screen.centre[axis]) * screen.scale, -1e12), 1e12)
-        out[axis * stride] = <float>value
+        lane[axis * LANES] = <float>value
         norm += value * value
     return <float>(norm / 2 * (1 - (screen.dims + 16) * 2.0 ** -22) - 1e-30)  # 1e-30: underflow
 
@@ -55,8 +56,8 @@ cdef inline void roughen_rows(
 ) noexcept nogil:
     screen = <Screen*>job
     for i in range(first, stop):
-        at = i * screen.dims
-        screen.half_norm[i] = roughen(screen, screen.exact + at, screen.x + at, 1)
+        lane = screen.x + (i - i % LANES) * screen.dims + i % LANES
+        screen.half_norm[i] = roughen(screen, screen.exact + i * screen.dims, lane)
 
 
 cdef inline void build_screen(
@@ -65,8 +66,9 @@ cdef inline void build_screen(
     """Centre and scale by medians of a sample, which an outlier cannot spoil."""
     cdef double extent[CENTRE_SAMPLE]
     cdef int exponent = 0
+    screen.multiply = multiply_leaf
     screen.dims, screen.exact, screen.centre = dims, x, doubles(ws, dims)
-    screen.x = <float*>take(ws, count * dims, sizeof(float))
+    screen.x = <float*>take(ws, (count + LANES) * dims, sizeof(float))
     screen.half_norm = <float*>take(ws, count, sizeof(float))
     if failed(ws):
         return
@@ -79,7 +81,31 @@ cdef inline void build_screen(
             extent[i] = max(extent[i], fabs(x[i * stride + axis] - screen.centre[axis]))
     frexp(sample_median(extent, 1), &exponent)
     screen.scale = ldexp(1, -exponent)
-    parallel_ranges(ws, roughen_rows, screen, count, 1 + 65536 // dims)
+    parallel_ranges(ws, roughen_rows, screen, count, LANES * (1 + 4096 // dims))
+
+
+cdef inline void multiply_leaf(
+    const Screen* screen, const float* queries, Py_ssize_t first, Floats* out
+) noexcept nogil:
+    """Write a·b - |b|² / 2 for each point of a leaf by all lanes."""
+    cdef Floats total[8]  # WIDTH points by all lanes
+    cdef int parts = LANES // (2 * WIDTH)
+    dims = screen.dims
+    for step in range(LANES // WIDTH):
+        start = first + step * WIDTH
+        rows = screen.x + first * dims + step * WIDTH
+        for at in range(8):
+            total[at] = splat_float(0)
+        ahead = screen.x + (first + LANES + step * WIDTH) * dims  # this step's share of the next leaf
+        for axis in range(dims):
+            prefetch(ahead + axis * WIDTH)
+            for at in range(8):
+                query = load_floats(queries + axis * LANES + at % parts * 2 * WIDTH)
+                value = splat_float(rows[axis * LANES + at // parts])
+                total[at] = multiply_add_floats(query, value, total[at])
+        for at in range(8):
+            half_norm = splat_float(screen.half_norm[start + at // parts])
+            out[8 * step + at] = multiply_add_floats(half_norm, splat_float(-1), total[at])
 
 
 cdef inline Py_ssize_t screen_leaf(
@@ -88,31 +114,18 @@ cdef inline Py_ssize_t screen_leaf(
 ) noexcept nogil:
     """List the leaf's points that may be within some lane's bound, and return how many."""
     cdef float needed[LANES]
-    cdef Floats product[8]  # WIDTH points by all lanes
-    cdef Py_ssize_t count = 0, dims = screen.dims, start
+    cdef Floats product[4 * LANES]
+    cdef Py_ssize_t count = 0
     cdef int parts = LANES // (2 * WIDTH)
-    cdef bint near
+    cdef unsigned near = 0
     half_scale = 0.500001 * screen.scale * screen.scale
     for lane in range(LANES):
         needed[lane] = <float>(half_norm[lane] - min(bound[lane] * half_scale, 1e38))
-    for group in range(LANES // WIDTH):
-        start = first + group * WIDTH
-        rows = screen.x + start * dims
-        for at in range(8):
-            product[at] = splat_float(-screen.half_norm[start + at // parts])
-        for axis in range(dims):
-            for at in range(8):
-                product[at] = multiply_add_floats(
-                    load_floats(queries + axis * LANES + at % parts * 2 * WIDTH),
-                    splat_float(rows[at // parts * dims + axis]),
-                    product[at],
-                )
-        for row in range(WIDTH):
-            near = False
-            for part in range(parts):
-                near |= any_float_at_most(
-                    load_floats(needed + part * 2 * WIDTH), product[row * parts + part]
-                )
-            passed[count] = <int32_t>(start + row)
-            count += near & (start + row < stop)
+    screen.multiply(screen, queries, first, product)
+    for at in range(LANES * parts):
+        wanted = load_floats(needed + at % parts * 2 * WIDTH)
+        near |= <unsigned>any_float_at_most(wanted, product[at]) << at // parts
+    while near:
+        passed[count] = <int32_t>first + lowest_bit(near)
+        count, near = count + (passed[count] < stop), near & (near - 1)
     return count

@@ -10,7 +10,9 @@ from libc.stdint cimport int32_t
 
 from manifoldc.core.runtime.vector cimport WIDTH, Vector, any_at_most, if_less, load, splat
 from manifoldc.core.runtime.workspace cimport Workspace, doubles, workers
-from manifoldc.core.space.distances cimport LIST_SIZE, list_leaf, measure, measure_box, set_query
+from manifoldc.core.space.distances cimport (
+    LIST_SIZE, Measure, kernel_for, list_leaf, measure_box, set_query,
+)
 from manifoldc.core.space.kdtree cimport LANES, Node
 from manifoldc.core.space.points cimport Points
 from manifoldc.core.space.screen cimport roughen, screen_leaf
@@ -31,6 +33,7 @@ cdef struct Search:
     int32_t batch[LIST_SIZE]
     int32_t stack[40]
     const Points* points
+    Measure measure
     const Span* spans
     double* queries
     float* rough_queries
@@ -51,7 +54,7 @@ cdef inline void open_search(
     Search* search, const Points* points, const Span* spans, double* memory, int worker
 ) noexcept nogil:
     dims = points.space.dims
-    search.points, search.spans = points, spans
+    search.points, search.spans, search.measure = points, spans, kernel_for(&points.space)
     search.queries = memory + worker * 2 * LANES * dims
     search.rough_queries = <float*>(search.queries + LANES * dims)
     search.block_size = LANES * (1 + dims // 3) if points.screen.x != NULL else LANES
@@ -62,9 +65,7 @@ cdef inline void open_search(
 cdef inline void aim(Search* search, Py_ssize_t lane, const double* row) noexcept nogil:
     set_query(search.queries, lane, row, search.points.space.dims)
     if search.points.screen.x != NULL:
-        search.half_norm[lane] = roughen(
-            &search.points.screen, row, search.rough_queries + lane, LANES
-        )
+        search.half_norm[lane] = roughen(&search.points.screen, row, search.rough_queries + lane)
 
 
 cdef inline Py_ssize_t descend(Search* search, Py_ssize_t index) noexcept nogil:
@@ -145,5 +146,5 @@ cdef inline Py_ssize_t next_batch(Search* search) noexcept nogil:
         search.next += LANES
     for i in range(3):
         search.batch[count + i] = 0
-    measure(search.points, search.queries, search.batch, count, search.keys)
+    search.measure(search.points, search.queries, search.batch, count, search.keys)
     return count

@@ -2,8 +2,10 @@
 
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
 from manifoldc.core.runtime.checks cimport check_indices, check_pointer, check_size
+from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.types cimport (
     MC_BAD_VALUE, MC_MAX_CELLS, MC_NOT_FINITE, MC_TOO_LARGE, mc_graph,
 )
@@ -52,6 +54,13 @@ cdef inline mc_graph graph_of_lists(
     return mc_graph(n, offsets, lists.index, lists.length)
 
 
+cdef inline void fetch_edges(const mc_graph* graph, Py_ssize_t node) noexcept nogil:
+    first = graph.offsets[node]
+    prefetch(graph.targets + first)
+    prefetch(graph.lengths + first)
+    prefetch(graph.lengths + graph.offsets[node + 1])
+
+
 cdef struct Builder:
     int64_t* next  # for each node, where its next edge goes
     int32_t* targets  # NULL while edges are only counted
@@ -70,13 +79,21 @@ cdef inline void add_both_ways(
     builder.next[b] += 1
 
 
+cdef inline void fetch_place(const Builder* builder, int32_t node) noexcept nogil:
+    if builder.targets != NULL and node >= 0:
+        prefetch(builder.targets + builder.next[node])
+        prefetch(builder.lengths + builder.next[node])
+
+
 cdef inline void add_all(
     Workspace* ws, Builder* builder, const mc_graph* graph, const Edges* extra
 ) noexcept nogil:
+    last = 0 if failed(ws) else graph.offsets[graph.n_nodes] - 1
     for node in range(0 if failed(ws) else <Py_ssize_t>graph.n_nodes):
         if node % 65536 == 0 and interrupted(ws, 0):
             return
         for edge in range(graph.offsets[node], graph.offsets[node + 1]):
+            fetch_place(builder, graph.targets[min(edge + 24, last)])
             add_both_ways(builder, <int32_t>node, graph.targets[edge], graph.lengths[edge])
     for i in range(extra.count if extra != NULL and not failed(ws) else 0):
         add_both_ways(builder, extra.items[i].a, extra.items[i].b, extra.items[i].length)
@@ -110,4 +127,36 @@ cdef inline mc_graph undirected(
             targets[at], lengths[at], kept_at[target] = target, min(lengths[at], length), at + 1
             total += is_new
         start, offsets[node + 1] = offsets[node + 1], total
+    return mc_graph(n, offsets, targets, lengths)
+
+
+cdef inline mc_graph renumbered(
+    Workspace* ws, const mc_graph* graph, int32_t* inner, int32_t* outer
+) noexcept nogil:
+    """Number the nodes breadth first, so that those close in the graph are close in memory.
+
+    `inner` gets each node's new number, and `outer` the reverse.
+    """
+    cdef Py_ssize_t n = graph.n_nodes, numbered = 0, seed = 0, total = 0
+    offsets = <int64_t*>take(ws, n + 1, sizeof(int64_t))
+    targets, lengths = indices(ws, graph.offsets[n]), doubles(ws, graph.offsets[n])
+    if failed(ws):
+        return graph[0]
+    memset(inner, -1, n * sizeof(int32_t))
+    for node in range(n):
+        if node % 65536 == 0 and interrupted(ws, 0):
+            break
+        if node == numbered:  # the last part is finished
+            while inner[seed] >= 0:
+                seed += 1
+            inner[seed], outer[node], numbered = <int32_t>node, <int32_t>seed, numbered + 1
+        prefetch(graph.offsets + outer[min(node + 16, numbered - 1)])
+        fetch_edges(graph, outer[min(node + 8, numbered - 1)])
+        offsets[node] = total
+        for edge in range(graph.offsets[outer[node]], graph.offsets[outer[node] + 1]):
+            target = graph.targets[edge]
+            if inner[target] < 0:
+                inner[target], outer[numbered], numbered = <int32_t>numbered, target, numbered + 1
+            targets[total], lengths[total], total = inner[target], graph.lengths[edge], total + 1
+    offsets[n] = total
     return mc_graph(n, offsets, targets, lengths)

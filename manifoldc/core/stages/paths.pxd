@@ -4,12 +4,12 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from manifoldc.core.runtime.heap cimport Heap, heap_at, lower_key, pop
-from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.types cimport mc_graph, mc_paths
 from manifoldc.core.runtime.workspace cimport (
     Workspace, advance, doubles, indices, parallel_ranges, take_zeros, task_interrupted, workers,
 )
 from manifoldc.core.space.neighbors cimport Neighbors
+from manifoldc.core.stages.adjacency cimport fetch_edges, renumbered
 
 cdef enum:
     EDGE_BATCH = 32
@@ -26,6 +26,8 @@ cdef struct Walker:  # a thread's state. Between sources, every distance is infi
 cdef struct PathJob:
     Workspace* ws
     mc_graph graph
+    int32_t* inner  # the graph's number for each of the caller's nodes
+    int32_t* outer  # and the reverse
     Py_ssize_t n_nearest
     const mc_paths* rows  # the results go into whole rows,
     const Neighbors* lists  # or into lists of the nearest
@@ -59,10 +61,7 @@ cdef inline void relax(const mc_graph* graph, Walker* walker, int32_t node) noex
             target, length = graph.targets[improved[i]], here + graph.lengths[improved[i]]
             distance[target], walker.before[target] = min(length, distance[target]), node
             lower_key(&walker.heap, target, distance[target])
-            edges = graph.offsets[target]
-            prefetch(graph.targets + edges)
-            prefetch(graph.lengths + edges)
-            prefetch(graph.lengths + edges + 8)
+            fetch_edges(graph, target)
         first += EDGE_BATCH
 
 
@@ -86,23 +85,25 @@ cdef inline Py_ssize_t settle(
 
 cdef inline void write_row(const PathJob* job, const Walker* walker, Py_ssize_t row) noexcept nogil:
     cdef Py_ssize_t n = job.graph.n_nodes, start = row * n
-    out, distance = job.rows, walker.distance
+    out, distance, inner = job.rows, walker.distance, job.inner
     for node in range(n if out.distances != NULL else 0):
-        out.distances[start + node] = distance[node]
+        out.distances[start + node] = distance[inner[node]]
     for node in range(n if out.distances32 != NULL else 0):
-        out.distances32[start + node] = <float>distance[node]
+        out.distances32[start + node] = <float>distance[inner[node]]
     for node in range(n if out.predecessors != NULL else 0):
-        out.predecessors[start + node] = walker.before[node] if distance[node] < INFINITY else -1
+        before = walker.before[inner[node]] if distance[inner[node]] < INFINITY else -1
+        out.predecessors[start + node] = job.outer[before] if before >= 0 else -1
 
 
 cdef inline void write_list(
     const PathJob* job, const Walker* walker, Py_ssize_t row, Py_ssize_t count
 ) noexcept nogil:
-    k = job.lists.k
-    for place in range(k):
-        node = walker.settled[place + 1] if place + 1 < count else -1
-        job.lists.index[row * k + place] = <int32_t>node
-        job.lists.length[row * k + place] = walker.distance[node] if node >= 0 else INFINITY
+    index, length = job.lists.index + row * job.lists.k, job.lists.length + row * job.lists.k
+    for place in range(job.lists.k):
+        index[place], length[place] = -1, INFINITY
+    for place in range(1, count):
+        node = walker.settled[place]
+        index[place - 1], length[place - 1] = job.outer[node], walker.distance[node]
 
 
 cdef inline void walk_sources(
@@ -111,8 +112,10 @@ cdef inline void walk_sources(
     job = <PathJob*>context
     walker = walker_of(job, worker)
     sources = job.rows.sources if job.rows != NULL else <const int32_t*>NULL
-    for row in range(first, stop):
-        count = settle(job, walker, sources[row] if sources != NULL else <int32_t>row, worker)
+    for turn in range(first, stop):
+        source = job.inner[sources[turn]] if sources != NULL else <int32_t>turn
+        row = turn if sources != NULL else <Py_ssize_t>job.outer[source]
+        count = settle(job, walker, source, worker)
         if job.rows != NULL:
             write_row(job, walker, row)
         else:
@@ -130,9 +133,11 @@ cdef inline void find_paths(
 ) noexcept nogil:
     """Fill either `rows` or `lists`; the other is NULL."""
     cdef Py_ssize_t n = graph.n_nodes, team = workers(ws)
+    inner, outer = indices(ws, n), indices(ws, n)
     cdef PathJob job = PathJob(
-        ws, graph[0], n, rows, lists, <Walker*>take_zeros(ws, team, sizeof(Walker)),
-        doubles(ws, team * (2 * n + 4)), indices(ws, team * 4 * n),
+        ws, renumbered(ws, graph, inner, outer), inner, outer, n, rows, lists,
+        <Walker*>take_zeros(ws, team, sizeof(Walker)), doubles(ws, team * (2 * n + 4)),
+        indices(ws, team * 4 * n),
     )
     advance(ws, 1)
     if lists != NULL:

@@ -4,11 +4,10 @@ from libc.stdint cimport int32_t
 
 from manifoldc.core.runtime.types cimport MC_EUCLIDEAN
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Vector, add, divide, greatest, load, minus_half_bits, multiply, splat, store,
-    subtract,
+    WIDTH, Vector, add, divide, greatest, load, minus_half_bits, multiply, splat, store, subtract,
 )
 from manifoldc.core.runtime.workspace cimport Workspace, chunks, doubles, failed
-from manifoldc.core.space.distances cimport list_leaf, measure, set_query
+from manifoldc.core.space.distances cimport Measure, kernel_for, list_leaf, set_query
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport key_of
 from manifoldc.core.space.points cimport Points, coordinates, padded
@@ -20,6 +19,7 @@ cdef enum:
 
 cdef struct Field:
     const Points* points
+    Measure measure
     double* queries  # every leaf, axis by axis
     double floor  # delta, as a key
 
@@ -29,7 +29,7 @@ cdef inline Field make_field(Workspace* ws, const Points* points, double delta) 
     queries = doubles(ws, padded(points.count) * dims)
     for i in range(0 if failed(ws) else padded(points.count)):
         set_query(queries + i // LANES * LANES * dims, i % LANES, coordinates(points, i), dims)
-    return Field(points, queries, key_of(&points.space, delta))
+    return Field(points, kernel_for(&points.space), queries, key_of(&points.space, delta))
 
 
 cdef inline double sum_stripes(const double* part) noexcept nogil:
@@ -60,7 +60,7 @@ cdef inline void pulls(
     const Field* field, Py_ssize_t leaf, const int32_t* listed, double* out
 ) noexcept nogil:
     """Write the pulls between each of LANES listed points and each point of a leaf."""
-    measure(field.points, field.queries + leaf * field.points.space.dims, listed, LANES, out)
+    field.measure(field.points, field.queries + leaf * field.points.space.dims, listed, LANES, out)
     if field.points.space.metric == MC_EUCLIDEAN:
         for at in range(LANES * LANES // (CHAINS * WIDTH)):
             invert_roots(out + at * CHAINS * WIDTH, field.floor)

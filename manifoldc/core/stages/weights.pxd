@@ -65,6 +65,8 @@ cdef inline void gather(
 
 
 cdef inline void fill_gram(System* system) noexcept nogil:
+    cdef Vector total[4]
+    cdef const Vector* other[4]
     k, d, offset = system.k, system.d, system.offset
     size, trace = splat(1e-308), splat(0)
     for at in range(k * d):
@@ -73,11 +75,14 @@ cdef inline void fill_gram(System* system) noexcept nogil:
     for at in range(k * d):
         offset[at] = multiply(offset[at], inverse)
     for i in range(k):
-        for j in range(i + 1):
-            total = splat(0)
+        for first in range(0, i + 1, 4):  # four sums at once hide the wait for each addition
+            for j in range(4):
+                total[j], other[j] = splat(0), offset + min(first + j, i) * d
             for axis in range(d):
-                total = add(total, multiply(offset[i * d + axis], offset[j * d + axis]))
-            system.gram[i * k + j] = total
+                for j in range(4):
+                    total[j] = add(total[j], multiply(offset[i * d + axis], other[j][axis]))
+            for j in range(4):
+                system.gram[i * k + min(first + j, i)] = total[j]
         trace = add(trace, system.gram[i * k + i])
     trace = if_less(splat(0), trace, trace, splat(1))  # copies of the row share alike
     for i in range(k):
