@@ -11,6 +11,7 @@ from manifoldc.core.api.options cimport default_options, read_options
 from manifoldc.core.runtime.arena cimport arena_bytes, free_arena
 from manifoldc.core.runtime.checks cimport check_pointer, check_size
 from manifoldc.core.runtime.platform cimport atomic_get, atomic_set, probe_cpu
+from manifoldc.core.runtime.team cimport close_team
 from manifoldc.core.runtime.types cimport (
     MC_BAD_OPTION, MC_BAD_SHAPE, MC_BAD_VALUE, MC_CANCELLED, MC_NO_MEMORY,
     MC_NOT_FINITE, MC_NULL_POINTER, MC_OK, MC_TOO_FEW_POINTS, MC_TOO_LARGE,
@@ -84,6 +85,7 @@ cdef public mc_workspace* mc_workspace_new() noexcept nogil:
 
 cdef public void mc_workspace_free(mc_workspace* workspace) noexcept nogil:
     if workspace != NULL:
+        close_team(&(<Workspace*>workspace).team)
         free_arena(&(<Workspace*>workspace).scratch)
         free_arena(&(<Workspace*>workspace).kept)
         free(workspace)

@@ -31,6 +31,7 @@ static inline int thread_launch(thread *t) {
 static inline void thread_join(thread *t) { WaitForSingleObject(t->handle, INFINITE); CloseHandle(t->handle); }
 static inline void thread_yield(void) { SwitchToThread(); }
 static inline void thread_nap(void) { Sleep(1); }
+static inline int64_t process_id(void) { return GetCurrentProcessId(); }
 static inline double clock_seconds(void) {
     LARGE_INTEGER ticks, rate;
     QueryPerformanceCounter(&ticks);
@@ -65,6 +66,7 @@ static inline int thread_launch(thread *t) {
 }
 static inline void thread_join(thread *t) { pthread_join(t->handle, NULL); }
 static inline void thread_yield(void) { sched_yield(); }
+static inline int64_t process_id(void) { return getpid(); }
 static inline void thread_nap(void) { struct timespec nap = {0, 50000}; nanosleep(&nap, NULL); }
 static inline double clock_seconds(void) {
     struct timespec now;

@@ -17,6 +17,7 @@ cdef extern from "runtime/platform.h" nogil:
     void thread_nap()
     double clock_seconds()
     int usable_cpus()
+    int64_t process_id()
     int probe_cpu()
 
     void* block_new(size_t)

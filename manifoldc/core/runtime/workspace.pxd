@@ -11,7 +11,7 @@ from libc.string cimport memset
 from manifoldc.core.runtime.arena cimport Arena, push_block
 from manifoldc.core.runtime.platform cimport atomic_get, atomic_set, clock_seconds
 from manifoldc.core.runtime.team cimport (
-    Task, Team, default_thread_count, post_job, start_team, stop_team, unfinished, work_or_wait,
+    Task, Team, default_thread_count, post_job, start_team, release_team, unfinished, work_or_wait,
 )
 from manifoldc.core.runtime.types cimport (
     MC_CANCELLED, MC_NO_MEMORY, MC_OK, mc_model, mc_progress, mc_status,
@@ -43,7 +43,7 @@ cdef inline void begin_call(Workspace* ws) noexcept nogil:
 
 cdef inline mc_status end_call(Workspace* ws) noexcept nogil:
     finish_stage(ws)
-    stop_team(&ws.team)
+    release_team(&ws.team)
     return ws.status
 
 
@@ -130,7 +130,7 @@ cdef inline void release(Workspace* ws, Mark since) noexcept nogil:
 cdef inline void report(Workspace* ws, double fraction) noexcept nogil:
     if ws.progress(ws.progress_context, ws.stage, fraction):
         fail(ws, MC_CANCELLED, "cancelled by the progress callback", 0, 0)
-        atomic_set(&ws.team.dismissed, True)
+        atomic_set(&ws.team.cancelled, True)
 
 
 cdef inline void finish_stage(Workspace* ws) noexcept nogil:
@@ -165,7 +165,7 @@ cdef inline bint interrupted(Workspace* ws, double fraction) noexcept nogil:
 
 cdef inline bint task_interrupted(Workspace* ws, int worker) noexcept nogil:
     """Tell a long task, on any thread, to give up."""
-    return interrupted(ws, 0) if worker == 0 else atomic_get(&ws.team.dismissed)
+    return interrupted(ws, 0) if worker == 0 else atomic_get(&ws.team.cancelled)
 
 
 # Threads
@@ -176,14 +176,14 @@ cdef inline void hire(Workspace* ws, double nanoseconds) noexcept nogil:
 
     Call it before sizing anything by `workers`.
     """
-    repaid = nanoseconds / 150e3  # starting and joining a thread takes some 40 microseconds
+    repaid = nanoseconds / 100e3  # on less, passing data between cores costs what it saves
     if repaid >= 2 and not failed(ws):
         wanted = ws.n_threads if ws.n_threads > 0 else default_thread_count()
         start_team(&ws.team, <int>min(<double>wanted, repaid))
 
 
 cdef inline int workers(const Workspace* ws) noexcept nogil:
-    return ws.team.size
+    return <int>ws.team.size
 
 
 cdef inline void parallel(Workspace* ws, Task task, void* job, Py_ssize_t count) noexcept nogil:
@@ -198,9 +198,10 @@ cdef inline void parallel(Workspace* ws, Task task, void* job, Py_ssize_t count)
             task(job, index, 0)
         return
     post_job(&ws.team, task, job, count)
-    while unfinished(&ws.team) > 0:
+    while idle_rounds == 0 or unfinished(&ws.team) > 0:
         idle_rounds = work_or_wait(&ws.team, 0, idle_rounds)
-        interrupted(ws, 1 - <double>unfinished(&ws.team) / count)
+        own = atomic_get(&ws.team.members[0].finished)
+        interrupted(ws, min(<double>own * ws.team.size / count, 1.0))
 
 
 cdef inline Py_ssize_t chunks(Py_ssize_t count, Py_ssize_t size) noexcept nogil:

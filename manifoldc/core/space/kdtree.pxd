@@ -8,7 +8,7 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed, parallel, paral
 cdef enum:
     LANES = 16
     AXIS_SAMPLE = 32
-    SUBTREE_TASK_SIZE = 512
+    SUBTREE_TASK_SIZE = 256
 
 
 cdef struct Node:  # in preorder, so that the left child is the next node

@@ -47,7 +47,9 @@ cdef inline double* search_memory(Workspace* ws, const Points* points) noexcept 
 
 cdef inline Py_ssize_t queries_per_task(const Points* points) noexcept nogil:
     """Keep a task short even if its searches come to brute force."""
-    return LANES if points.space.dims > 4 or points.space.matrix != NULL else 8 * LANES
+    if points.space.dims > 4 or points.space.matrix != NULL:
+        return LANES
+    return LANES * min(1 + points.count // 512, 8)
 
 
 cdef inline void open_search(

@@ -12,7 +12,7 @@ from manifoldc.core.runtime.workspace cimport (
 from manifoldc.core.stages.local_potential cimport Landscape, list_bytes, widened
 
 cdef enum:
-    WELLS_PER_TASK = 32
+    WELLS_PER_TASK = 16
 
 
 cdef struct Group:  # a well, or several merged. Apart from the weight, the sums are by mass.
@@ -207,7 +207,7 @@ cdef inline void link_wells(Workspace* ws, Wells* wells) noexcept nogil:
     wells.n_crossing = indices(ws, wells.land.points.count)
     wells.first_link = <int64_t*>take_zeros(ws, count + 1, sizeof(int64_t))
     wells.seen = <int32_t*>take_zeros(ws, workers(ws) * count, sizeof(int32_t))
-    parallel_ranges(ws, sift_edges, wells, wells.land.points.count, 8 * WELLS_PER_TASK)
+    parallel_ranges(ws, sift_edges, wells, wells.land.points.count, 256)
     parallel_ranges(ws, count_links, wells, count, WELLS_PER_TASK)
     if failed(ws):
         return
