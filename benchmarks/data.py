@@ -70,7 +70,11 @@ def paper_set(number: int, rng: np.random.Generator) -> Labelled:
     elif number == 2:
         parts = [blob(200, 0.35), arc(300, 3, 0, 2 * np.pi, 0.1), arc(500, 5.5, 0, 2 * np.pi, 0.1)]
     elif number == 3:
-        parts = [arc(400, 5, -0.3, 3.44, 0.2), blob(200, 0.45, -1.8, 0.5), blob(200, 0.45, 1.8, 0.5)]
+        parts = [
+            arc(400, 5, -0.3, 3.44, 0.2),
+            blob(200, 0.45, -1.8, 0.5),
+            blob(200, 0.45, 1.8, 0.5),
+        ]
     else:
         parts = [arc(400, 1, 0, np.pi, 0.05), arc(400, 1, -np.pi, 0, 0.05) + np.array([1, 0.5])]
     X = in_noise(np.vstack(parts), 0.05 if number > 2 else 0, rng)

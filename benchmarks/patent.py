@@ -15,7 +15,14 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import manifoldc as mc
 
-TRAINING_ROWS_A_CLASS = {"orl32": 5, "yale32": 6, "coil20": 20, "usps": 100, "isolet": 30, "digits": 60}
+TRAINING_ROWS_A_CLASS = {
+    "orl32": 5,
+    "yale32": 6,
+    "coil20": 20,
+    "usps": 100,
+    "isolet": 30,
+    "digits": 60,
+}
 SPLITS = range(100, 110)  # seeds on which no default was chosen
 METHODS: dict[str, Callable[[int], Any]] = {
     "Published NPE": partial(mc.NPE, reg=1e-3, ridge=0),
@@ -48,7 +55,9 @@ def real(folder: Path) -> None:
                 rows = [rng.permutation(np.flatnonzero(y == c))[:each] for c in np.unique(y)]
                 train = np.concatenate(rows)
                 classes = y[train] if supervised else None
-                found = [make(most).fit(X[train], classes).transform(X) for make in METHODS.values()]
+                found = [
+                    make(most).fit(X[train], classes).transform(X) for make in METHODS.values()
+                ]
                 found.append(linear_peer(X[train], classes, X))
                 splits.append([[accuracy(Z[:, :d], y, train) for d in (10, most)] for Z in found])
             table.append(np.mean(splits, axis=0))
@@ -64,7 +73,9 @@ def curved_set(name: str, n: int, rng: np.random.Generator) -> data.Labelled:
         shape = np.c_[np.cos(turn), np.sin(turn), np.pi * along / 2]
     elif name == "five stacked loops":
         turn, strand = 2 * np.pi * along, rng.integers(5, size=n)
-        shape = np.c_[np.cos(turn), np.sin(turn), np.cos(2 * turn) / 2, np.sin(2 * turn) / 2, 0.4 * strand]
+        shape = np.c_[
+            np.cos(turn), np.sin(turn), np.cos(2 * turn) / 2, np.sin(2 * turn) / 2, 0.4 * strand
+        ]
     elif name == "two spirals":
         radius = np.pi * (1 + 4 * along)
         turn = radius + np.pi * strand

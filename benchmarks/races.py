@@ -63,8 +63,14 @@ def ghcpc(folder: Path) -> None:
     fast_hdbscan.HDBSCAN().fit(data.blobs(300, 2, RNG))  # it compiles on first use
     shapes = [(100, 2), (500, 3), (2000, 3), (20_000, 2), (300_000, 3), (1_000_000, 2), (50_000, 8)]
     sets = [("", data.blobs(n, d, RNG)) for n, d in shapes]
-    for name, X in sets + [(f"{name}, ", data.real(folder, name)[0]) for name in ("letter", "usps")]:
-        peers = {"Lumbermark": Lumbermark(4), "Genie": Genie(4), "fast_hdbscan": fast_hdbscan.HDBSCAN(10)}
+    for name, X in sets + [
+        (f"{name}, ", data.real(folder, name)[0]) for name in ("letter", "usps")
+    ]:
+        peers = {
+            "Lumbermark": Lumbermark(4),
+            "Genie": Genie(4),
+            "fast_hdbscan": fast_hdbscan.HDBSCAN(10),
+        }
         if len(X) <= 50_000:  # it is quadratic
             peers["scikit-learn HDBSCAN"] = HDBSCAN(10, n_jobs=-1, copy=False)
         fits = {peer: partial(model.fit, X) for peer, model in peers.items()}
@@ -120,7 +126,9 @@ def embedding(folder: Path) -> None:
         settings = {"num_neighbors": 12, "target_dimension": 10, "check_connectivity": False}
         peers = {
             "tapkee NPE": partial(tapkee.embed, np.asfortranarray(X.T), "npe", **settings),
-            "scikit-learn LLE": partial(LocallyLinearEmbedding(n_neighbors=12, n_components=10).fit, X),
+            "scikit-learn LLE": partial(
+                LocallyLinearEmbedding(n_neighbors=12, n_components=10).fit, X
+            ),
         }
         race(f"GNPE, {name}, {size(X)}", partial(mc.GNPE(10).fit, X), peers)
 

@@ -50,10 +50,16 @@ def potential(
     pairwise: bool,
 ) -> Floats: ...
 def edge_weighted_tree(
-    X: Floats, given: _Options, box: Floats | None, weights: Floats | None, progress: Listener | None
+    X: Floats,
+    given: _Options,
+    box: Floats | None,
+    weights: Floats | None,
+    progress: Listener | None,
 ) -> tuple[Indices, Floats]: ...
 def knee_noise(potentials: Floats, weights: Floats | None) -> Mask: ...
-def layers(potentials: Floats, weights: Floats | None, layer_fraction: float) -> tuple[Mask, Mask]: ...
+def layers(
+    potentials: Floats, weights: Floats | None, layer_fraction: float
+) -> tuple[Mask, Mask]: ...
 def neighbors(
     X: Floats, given: _Options, box: Floats | None, progress: Listener | None, geodesic: bool
 ) -> tuple[Floats, Indices]: ...
@@ -61,7 +67,11 @@ def shortest_paths(
     arrays: Graph, sources: Indices | None, given: _Options, progress: Listener | None
 ) -> Any: ...
 def geodesic_distances(
-    X: Floats, sources: Indices | None, given: _Options, box: Floats | None, progress: Listener | None
+    X: Floats,
+    sources: Indices | None,
+    given: _Options,
+    box: Floats | None,
+    progress: Listener | None,
 ) -> Any: ...
 def residuals(
     X: Floats, distances: Floats, index: Indices, given: _Options, progress: Listener | None

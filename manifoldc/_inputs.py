@@ -27,7 +27,9 @@ def as_matrix(X: Any, name: str = "X") -> Floats:
         )
     if not array.size:
         what = "feature(s)" if len(array) else "sample(s)"
-        raise ValueError(f"{name} has 0 {what} (shape={array.shape}) while a minimum of 1 is required.")
+        raise ValueError(
+            f"{name} has 0 {what} (shape={array.shape}) while a minimum of 1 is required."
+        )
     if len(array) > MAX_ROWS or array.size > MAX_CELLS:
         raise ValueError(
             f"{name} has shape {array.shape}; "
@@ -113,7 +115,9 @@ def as_graph(name: str, graph: Any, square: bool = True) -> Graph:
         targets = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
         return offsets, targets[is_edge], matrix[is_edge]
     if graph.ndim != 2 or not 0 < min(graph.shape) <= max(graph.shape) <= MAX_ROWS:
-        raise ValueError(f"{name} has shape {graph.shape}; it needs 1 to {MAX_ROWS:,} rows and columns")
+        raise ValueError(
+            f"{name} has shape {graph.shape}; it needs 1 to {MAX_ROWS:,} rows and columns"
+        )
     rows = graph.tocsr()
     if graph.format == "bsr" and graph.blocksize != (1, 1):  # a block's filling is not edges
         rows = rows.copy()
@@ -170,7 +174,11 @@ def _objects_as_floats(name: str, array: np.ndarray) -> Floats:
     for refused, cause, error in (
         ((str, bytes), "text, where it must be numeric,", TypeError),
         ((complex, np.complexfloating), "a complex value", ValueError),
-        ((np.datetime64, np.timedelta64), "a date or duration, where it must be numeric,", TypeError),
+        (
+            (np.datetime64, np.timedelta64),
+            "a date or duration, where it must be numeric,",
+            TypeError,
+        ),
     ):
         found = [kind for kind in kinds if issubclass(kind, refused)]
         if found:
@@ -193,5 +201,7 @@ def _is_missing(value: Any) -> bool:
 def _refuse(name: str, bad: np.ndarray, cause: str, error: type[Exception] = ValueError) -> None:
     if bad.any():
         place = np.unravel_index(bad.argmax(), bad.shape)
-        where = ", ".join(f"{axis} {at}" for axis, at in zip(("row", "column"), place, strict=False))
+        where = ", ".join(
+            f"{axis} {at}" for axis, at in zip(("row", "column"), place, strict=False)
+        )
         raise error(f"{name} has {cause} at {where}")

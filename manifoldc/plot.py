@@ -132,7 +132,9 @@ def tree(model: Clusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
     inside = (labels == labels[model.parent_]) | (labels < 0)
     ax.add_collection(LineCollection(list(edges[inside]), colors="0.4", linewidths=0.5, zorder=0))
     ax.add_collection(
-        LineCollection(list(edges[~inside]), colors="0.4", linewidths=0.5, linestyles="--", zorder=0)
+        LineCollection(
+            list(edges[~inside]), colors="0.4", linewidths=0.5, linestyles="--", zorder=0
+        )
     )
     _scatter(ax, model, *points.T)
     _ring(ax, *points[model.centers_].T)
@@ -178,7 +180,9 @@ def dendrogram(model: Clusterer, *, n_leaves: int = 30, ax: Axes | None = None) 
     colours = [_NOISE if merge < n - model.n_clusters_ else "C0" for merge in range(first, n - 1)]
     ax.add_collection(LineCollection(links, colors=colours))
     ax.autoscale_view()
-    sizes = [f"{1 if node < n else linkage[node - n, 3]:,.0f}" for node in leaves if len(leaves) <= 60]
+    sizes = [
+        f"{1 if node < n else linkage[node - n, 3]:,.0f}" for node in leaves if len(leaves) <= 60
+    ]
     ax.set_xticks(range(len(sizes)), sizes, rotation=90, fontsize="small")
     ax.set(xlabel="rows in each group", ylabel="height")
     return ax
@@ -209,7 +213,9 @@ def embedding(Z: ArrayLike, y: ArrayLike | None = None, *, ax: Axes | None = Non
     if y is not None and classes.max() < len(_COLOURS):
         names = np.asarray(y).reshape(-1)[np.unique(classes, return_index=True)[1]]
         dots = [Line2D([], [], marker="o", linestyle="", color=c) for c in _COLOURS[: len(names)]]
-        legend = ax.legend(dots, ["class"] * len(names), fontsize="small", ncols=1 + len(names) // 7)
+        legend = ax.legend(
+            dots, ["class"] * len(names), fontsize="small", ncols=1 + len(names) // 7
+        )
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=str(name), **_AS_TYPED)  # a legend would drop a name like "_a"
     return ax

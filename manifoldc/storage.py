@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 _ESTIMATORS: dict[str, type[Clusterer | Embedder]] = {
     each.__name__: each
-    for each in (clustering.GHCPC, clustering.HCPC, clustering.PHA, clustering.CSPV, embedding.NPE, embedding.GNPE)
+    for each in (
+        clustering.GHCPC,
+        clustering.HCPC,
+        clustering.PHA,
+        clustering.CSPV,
+        embedding.NPE,
+        embedding.GNPE,
+    )
 }
 _NUMBERS = ("n_rows", "n_points", "n_clusters", "n_unsorted", "delta")
 
@@ -186,7 +193,9 @@ def _restore_projection(fit: dict[str, Any], stored: dict[str, Any]) -> Projecti
 def _restore_clustering(fit: dict[str, Any], stored: dict[str, Any]) -> Clustering:
     fitted, n, width = Clustering(), fit["n_rows"], fit["n_features"]
     fitted.metric, fitted.assign_noise, fitted.derived = fit["metric"], fit["assign_noise"], {}
-    fitted.X = None if fitted.metric == "precomputed" else _checked(stored, "X", np.float64, n, width)
+    fitted.X = (
+        None if fitted.metric == "precomputed" else _checked(stored, "X", np.float64, n, width)
+    )
     fitted.box = _checked(stored, "box", np.float64, width) if "box" in stored else None
     fitted.model = {name: fit[name] for name in _NUMBERS}
     lengths = {"centers": fit["n_clusters"], "merges": 2 * n - 2, "heights": n - 1}

@@ -87,7 +87,9 @@ class Tracker:
         last = self.estimator_
         if last is not None:
             last._new_rows(frame, last._fitted)
-        current = type(self.estimator)(**self.estimator.get_params()).fit(frame, None, sample_weight)
+        current = type(self.estimator)(**self.estimator.get_params()).fit(
+            frame, None, sample_weight
+        )
         ids = np.full(current.n_clusters_, -1, np.int64)
         if last is not None:
             for before, now in self._matches(last._fitted, current._fitted):
@@ -108,7 +110,9 @@ class Tracker:
         votes = is_member & (distance <= reach[before])
 
         n_clusters = current.model["n_clusters"]
-        pairs, pair = np.unique((before * np.int64(n_clusters) + labels)[votes], return_inverse=True)
+        pairs, pair = np.unique(
+            (before * np.int64(n_clusters) + labels)[votes], return_inverse=True
+        )
         closeness = 1 - distance[votes] / (2 * reach[before[votes]] + np.finfo(float).tiny)
         support, strength = (np.bincount(pair, weight[votes] * each) for each in (1, closeness))
         old, new = np.divmod(pairs, n_clusters)

@@ -13,7 +13,9 @@ import manifoldc as mc
 
 every_clusterer = pytest.mark.parametrize("clusterer", CLUSTERERS)
 counted = pytest.mark.parametrize("clusterer", [c for c in CLUSTERERS if c is not mc.CSPV])
-with_noise = pytest.mark.parametrize("clusterer", [c for c in CLUSTERERS if hasattr(c, "noise_mask_")])
+with_noise = pytest.mark.parametrize(
+    "clusterer", [c for c in CLUSTERERS if hasattr(c, "noise_mask_")]
+)
 
 
 def results(model):
@@ -102,7 +104,9 @@ def test_a_precomputed_matrix_with_repeated_and_weightless_rows(clusterer):
     rows = np.r_[np.arange(180), np.arange(0, 180, 3)]
     X, weights = three_blobs()[rows], np.arange(len(rows)) % 5 > 0
     direct = for_three(clusterer).fit(X, sample_weight=weights)
-    model = for_three(clusterer, metric="precomputed").fit(plain.distances(X), sample_weight=weights)
+    model = for_three(clusterer, metric="precomputed").fit(
+        plain.distances(X), sample_weight=weights
+    )
     assert_array_equal(model.labels_, direct.labels_)
     assert_allclose(model.potential_, direct.potential_)
     assert_array_equal(model.predict(plain.distances(X)), model.labels_)
@@ -161,7 +165,9 @@ def test_a_sentinel_row(clusterer, sentinel):
 
 
 @every_clusterer
-@pytest.mark.parametrize("X", [[[4.0]], [[0], [1]], [[0], [1], [9]], np.ones((50, 3)), [[0, -0.0]] * 2])
+@pytest.mark.parametrize(
+    "X", [[[4.0]], [[0], [1]], [[0], [1], [9]], np.ones((50, 3)), [[0, -0.0]] * 2]
+)
 def test_the_smallest_inputs(clusterer, X):
     model = clusterer().fit(X)
     assert all(np.isfinite(result).all() for result in results(model))

@@ -32,7 +32,9 @@ def plain_npe(X, y, k, reg, ridge, graph_neighbors=None, decay=0):
         near = [j for j in np.argsort(lengths)[:k] if lengths[j] < np.inf]
         if near:
             gram = (X[near] - X[row]) @ (X[near] - X[row]).T
-            penalty = reg * gram.trace() * np.exp(decay * (lengths[near] / lengths[near].mean() - 1))
+            penalty = (
+                reg * gram.trace() * np.exp(decay * (lengths[near] / lengths[near].mean() - 1))
+            )
             weights = np.linalg.solve(gram + np.diag(penalty), np.ones(len(near)))
             residuals[row] = X[row] - weights @ X[near] / weights.sum()
     loss = residuals.T @ residuals
@@ -80,7 +82,9 @@ def test_shift_scale_order_and_constant_columns_change_nothing(embedder, y):
 @both
 def test_transform_is_one_product_with_fixed_signs(embedder):
     model = embedder(5).fit(X, Y)
-    assert_allclose(model.transform(X + 1), (X + 1 - X.mean(axis=0)) @ model.components_.T, atol=1e-9)
+    assert_allclose(
+        model.transform(X + 1), (X + 1 - X.mean(axis=0)) @ model.components_.T, atol=1e-9
+    )
     assert_array_equal(model.transform(X), embedder(5).fit_transform(X, Y))
     assert_array_equal(model.transform(X[7:8]), model.transform(X)[7:8])
     assert_array_equal(model.components_.max(axis=1), np.abs(model.components_).max(axis=1))
@@ -129,7 +133,7 @@ def test_awkward_data_embeds(embedder, ridge, rows, y):
         (X, None, {"n_components": 14}, "has rank 13"),
         (X[:, :1] * [1, 2, 3] + 1e9, None, {}, "has rank 1"),
         (np.full((9, 3), 0.1), None, {}, "has rank 0"),
-        (np.where(X == X[9, 4], np.nan, X), Y, {}, "NaN at row 9, column 4"),
+        (np.where(X[9, 4] == X, np.nan, X), Y, {}, "NaN at row 9, column 4"),
         (X, None, {"n_components": 0}, "n_components must be"),
         (X, None, {"ridge": -1}, "ridge must be"),
         (X, None, {"ridge": np.inf}, "ridge must be"),

@@ -33,7 +33,10 @@ def floyd(matrix):
 @given(cases(), st.integers(1, 40))
 def test_neighbors_are_the_nearest_other_rows(case, k):
     n, k = len(case.X), min(k, len(case.X) - 1)
-    graph, dist = mc.neighbor_graph(case.X, k, **case.options), plain.distances(case.X, **case.options)
+    graph, dist = (
+        mc.neighbor_graph(case.X, k, **case.options),
+        plain.distances(case.X, **case.options),
+    )
     np.fill_diagonal(dist, inf)
     index, length = graph.indices.reshape(n, k), graph.data.reshape(n, k)
     assert_allclose(length, np.sort(dist)[:, :k], rtol=1e-9)

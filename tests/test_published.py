@@ -29,7 +29,22 @@ def test_cspv_keeps_an_edge_equal_to_the_bandwidth():
 # From Y. Lu's PHA_Clustering.m with S = 10: rows 0, 50 and 100, and the three longest edges.
 @pytest.mark.parametrize(
     ("load", "potential", "parent", "longest", "sizes"),
-    [(load_iris, [-161.641688437, -98.7604297961, -81.67364646931], [0, 52, 136], [0.734846922835, 0.8831760866328, 4.102438299353], [98, 50, 2]), (load_wine, [-1.009549108086, -1.05412706941, -1.629911103528], [54, 46, 135], [190.6861054194, 220.1668076709, 295.2131938108], [130, 28, 20])],
+    [
+        (
+            load_iris,
+            [-161.641688437, -98.7604297961, -81.67364646931],
+            [0, 52, 136],
+            [0.734846922835, 0.8831760866328, 4.102438299353],
+            [98, 50, 2],
+        ),
+        (
+            load_wine,
+            [-1.009549108086, -1.05412706941, -1.629911103528],
+            [54, 46, 135],
+            [190.6861054194, 220.1668076709, 295.2131938108],
+            [130, 28, 20],
+        ),
+    ],
 )
 def test_pha_gives_its_authors_values(load, potential, parent, longest, sizes):
     model = mc.PHA(3).fit(load().data)

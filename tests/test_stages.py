@@ -36,7 +36,9 @@ def test_tree(case, tied_potentials):
     if tied_potentials and case.options["metric"] != "cosine":  # its order is of unit rows
         potential = np.round(3 * potential / potential.mean())
     dist = plain.distances(case.X, **case.options)
-    parent, rho = plain.tree(dist, potential, plain.coordinate_order(case.X, case.options.get("box")))
+    parent, rho = plain.tree(
+        dist, potential, plain.coordinate_order(case.X, case.options.get("box"))
+    )
     found = mc.edge_weighted_tree(case.X, potential=potential, **case.options)
     assert_allclose(found[1], rho, rtol=1e-9)
     assert_array_equal(found[0], parent)
@@ -46,7 +48,9 @@ def test_tree(case, tied_potentials):
 def test_gamma_clusters(case, n_clusters):
     dist = plain.distances(case.X, **case.options)
     expected = plain.gamma_clusters(dist, mc.potential(case.X, **case.options), n_clusters)
-    assert same_partition(mc.gamma_clusters(case.X, n_clusters=n_clusters, **case.options), expected)
+    assert same_partition(
+        mc.gamma_clusters(case.X, n_clusters=n_clusters, **case.options), expected
+    )
 
 
 @given(cases(tied=False, min_rows=15), st.sampled_from([1, 3, 20]), st.sampled_from([0, 0.1]))

@@ -10,8 +10,8 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport getenv, strtol
 
 from manifoldc.core.runtime.platform cimport (
-    atomic_add, atomic_claim, atomic_get, atomic_set, process_id, thread, thread_join, thread_launch,
-    thread_nap, thread_yield, usable_cpus,
+    atomic_add, atomic_claim, atomic_get, atomic_set, process_id, thread, thread_join,
+    thread_launch, thread_nap, thread_yield, usable_cpus,
 )
 
 cdef enum:

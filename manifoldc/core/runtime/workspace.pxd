@@ -11,7 +11,7 @@ from libc.string cimport memset
 from manifoldc.core.runtime.arena cimport Arena, push_block
 from manifoldc.core.runtime.platform cimport atomic_get, atomic_set, clock_seconds
 from manifoldc.core.runtime.team cimport (
-    Task, Team, default_thread_count, post_job, start_team, release_team, unfinished, work_or_wait,
+    Task, Team, default_thread_count, post_job, release_team, start_team, unfinished, work_or_wait,
 )
 from manifoldc.core.runtime.types cimport (
     MC_CANCELLED, MC_NO_MEMORY, MC_OK, mc_model, mc_progress, mc_status,

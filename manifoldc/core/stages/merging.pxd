@@ -17,6 +17,7 @@ from manifoldc.core.stages.wells cimport Group, Link, Wells, fold_link
 
 cdef enum:
     BLOCK_BITS = 12
+    PAGE_SIZE = 13
 
 
 cdef struct Merge:  # of a lighter group into a heavier one
@@ -28,14 +29,21 @@ cdef struct Merge:  # of a lighter group into a heavier one
     double inverse_dimension
 
 
+cdef struct Page:  # of a group's links: a cache line, so that they can be fetched together
+    int32_t sides[PAGE_SIZE]  # 2 x link + which end the group is
+    int32_t count
+    Page* next
+
+
 cdef struct Merging:
     Workspace* ws
     Link* links
     Group* groups  # a group goes by the number of its heaviest part's well
     Merge* merges
-    int32_t* head  # of each group's list of links
+    Page* pages  # each group's first, then the others
     int32_t* link_to  # for the group at hand; otherwise -1
     int32_t* chain
+    int32_t* active
     uint8_t* waiting  # it needs something outside its block
     double least_flux, min_size
 
@@ -73,14 +81,18 @@ cdef inline void rate_links(
 
 cdef inline int32_t least_link(const Merging* job, int32_t group) noexcept nogil:
     """Return a group's side of its least link, or -1. Of equal links, the lowest wins."""
-    cdef int32_t best = -1, side = job.head[group]
+    cdef int32_t best = -1
     cdef double least = INFINITY
-    while side >= 0:
-        link = &job.links[side >> 1]
-        if link.gamma == least:
-            best = min(best, side)
-        best += (link.gamma < least) * (side - best)  # no branch to mispredict
-        least, side = min(least, link.gamma), link.next[side & 1]
+    page = &job.pages[group]
+    while page != NULL:
+        for at in range(page.count):
+            side = page.sides[at]
+            gamma = job.links[side >> 1].gamma
+            if gamma == least:
+                best = min(best, side)
+            best += (gamma < least) * (side - best)  # no branch to mispredict
+            least = min(least, gamma)
+        page = page.next
     return best
 
 
@@ -99,10 +111,34 @@ cdef inline Merge describe(
     return Merge(heavy, counts(job, link), height, b.mass, valley, inverse)
 
 
+cdef inline void join_pages(Merging* job, int32_t heavy, int32_t light) noexcept nogil:
+    """List both groups' living links as the heavy one's, in place, and fold twins together."""
+    cdef int32_t written = 0
+    page = out = &job.pages[heavy]
+    while page.next != NULL:
+        page = page.next
+    page.next, page = &job.pages[light], out
+    while page != NULL:
+        for at in range(page.count):
+            side = page.sides[at]
+            link = &job.links[side >> 1]
+            if link.gamma == INFINITY:
+                continue
+            twin = &job.link_to[link.end[1 - (side & 1)]]
+            if twin[0] >= 0:
+                fold_link(&job.links[twin[0]], link)
+                continue
+            if written == PAGE_SIZE:
+                out.count, out, written = PAGE_SIZE, out.next, 0
+            twin[0], link.end[side & 1], out.sides[written] = side >> 1, heavy, side
+            written += 1
+        page = page.next
+    out.count, out.next = written, NULL
+
+
 cdef inline void merge(Merging* job, Link* joining) noexcept nogil:
-    cdef int32_t heavy = joining.end[0], light = joining.end[1], side, own
-    cdef int32_t* place
-    links, groups, link_to = job.links, job.groups, job.link_to
+    cdef int32_t heavy = joining.end[0], light = joining.end[1]
+    groups = job.groups
     if groups[light].mass > groups[heavy].mass:
         heavy, light = light, heavy
     job.merges[light], joining.gamma = describe(job, joining, heavy, light), INFINITY
@@ -110,79 +146,93 @@ cdef inline void merge(Merging* job, Link* joining) noexcept nogil:
     a[0] = Group(a.mass + b.mass, a.pull + b.pull, a.pull_squared + b.pull_squared, a.fill + b.fill,
                  a.weight + b.weight, log((a.mass + b.mass) / (a.pull + b.pull)))
 
-    # One list of both groups' living links, in which twins are folded together.
-    job.head[heavy], side, rest = -1, job.head[heavy], job.head[light]
-    while side >= 0:
-        link, own = &links[side >> 1], side
-        side = link.next[own & 1]
+    join_pages(job, heavy, light)
+    page = &job.pages[heavy]
+    while page != NULL:
+        for at in range(page.count):
+            link = &job.links[page.sides[at] >> 1]
+            rate(job, link)
+            job.link_to[link.end[1 - (page.sides[at] & 1)]] = -1
+        page = page.next
+
+
+cdef inline void follow_chain(Merging* job, int32_t* chain, Py_ssize_t room) noexcept nogil:
+    """Merge along least links from chain[0], until that group has merged or must wait."""
+    cdef Py_ssize_t depth = 1
+    cdef int32_t side = -1
+    while depth > 0:
+        if job.merges[chain[depth - 1]].into >= 0:  # after merges, a group can be on it twice
+            depth -= 1
+            continue
         if side < 0:
-            side, rest = rest, -1
-        if link.gamma < INFINITY:
-            place = &link_to[link.end[1 - (own & 1)]]
-            if place[0] >= 0:
-                fold_link(&links[place[0]], link)
-            else:
-                place[0], link.end[own & 1] = own >> 1, heavy
-                link.next[own & 1], job.head[heavy] = job.head[heavy], own
-    side = job.head[heavy]
-    while side >= 0:
-        link = &links[side >> 1]
-        rate(job, link)
-        link_to[link.end[1 - (side & 1)]], side = -1, link.next[side & 1]
+            side = least_link(job, chain[depth - 1])
+        other = job.links[side >> 1].end[1 - (side & 1)] if side >= 0 else -1
+        if other < 0 or job.waiting[other]:  # the last group waits for good
+            for at in range(depth):
+                job.waiting[chain[at]] = True
+            return
+        back = least_link(job, other)
+        if back == side ^ 1:
+            merge(job, &job.links[side >> 1])
+            depth, side = depth - 1, -1
+        else:
+            depth = min(depth + 1, room)
+            chain[depth - 1], side = other, back
 
 
 cdef inline void merge_block(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    cdef Py_ssize_t depth, steps = 0
-    cdef int32_t side, back, other
+    """Sweep the groups again and again, so that none outgrows its neighbours and has many links."""
+    cdef Py_ssize_t count = stop - first, kept
     job = <Merging*>context
-    chain = job.chain + first
-    for start in range(first, stop):
-        chain[0], depth, side = <int32_t>start, 1, -1
-        while job.merges[start].into < 0 and not job.waiting[start]:
-            steps += 1
-            if steps % 16384 == 0 and task_interrupted(job.ws, worker):
+    active = job.active + first
+    for at in range(count):
+        active[at] = <int32_t>(first + at)
+    while count > 0:
+        kept = 0
+        for at in range(count):
+            if at % 4096 == 4095 and task_interrupted(job.ws, worker):
                 return
-            if side < 0:
-                while job.merges[chain[depth - 1]].into >= 0:
-                    depth -= 1
-                side = least_link(job, chain[depth - 1])
-                if side < 0:  # it is the last group
-                    return
-            other = job.links[side >> 1].end[1 - (side & 1)]
-            if job.waiting[other]:
-                for at in range(depth):
-                    job.waiting[chain[at]] = True
-                break
-            back = least_link(job, other)
-            if back == side ^ 1:
-                merge(job, &job.links[side >> 1])
-                depth, side = max(depth - 1, 1), -1
-            else:  # after merges a group can be on the chain twice; the top is what matters
-                depth = min(depth + 1, stop - first)
-                chain[depth - 1], side = other, back
+            group = active[at]
+            if job.merges[group].into < 0 and not job.waiting[group]:
+                job.chain[first], active[kept], kept = group, group, kept + 1
+                follow_chain(job, job.chain + first, stop - first)
+        count = kept
+
+
+cdef inline void list_links(Merging* job, const Wells* wells) noexcept nogil:
+    spare = job.pages + wells.count
+    for well in range(wells.count):
+        job.groups[well] = wells.groups[well]
+        job.merges[well].into = job.link_to[well] = -1
+        job.pages[well].count, job.pages[well].next = 0, NULL
+    for number in range(wells.n_links):
+        link = &job.links[number]
+        for end in range(2 if link.gamma < INFINITY else 0):
+            page = &job.pages[link.end[end]]
+            if page.count == PAGE_SIZE:
+                spare[0] = page[0]
+                page.count, page.next, spare = 0, spare, spare + 1
+            page.sides[page.count] = <int32_t>(2 * number + end)
+            page.count += 1
+            job.waiting[link.end[end]] |= (link.end[0] ^ link.end[1]) >> BLOCK_BITS != 0
 
 
 cdef inline Merge* merge_wells(Workspace* ws, const Wells* wells, double min_size) noexcept nogil:
     """Return what became of each well's group. The links must connect all the wells."""
-    count, links = wells.count, wells.links
+    count = wells.count
     merges = <Merge*>take(ws, count, sizeof(Merge))
     since = mark(ws)
     cdef Merging job = Merging(
-        ws, links, <Group*>take(ws, count, sizeof(Group)), merges, indices(ws, count),
-        indices(ws, count), indices(ws, count), flags(ws, count), 0.1 / wells.land.k, min_size,
+        ws=ws, links=wells.links, groups=<Group*>take(ws, count, sizeof(Group)), merges=merges,
+        pages=<Page*>take(ws, count + 2 * wells.n_links // PAGE_SIZE, sizeof(Page)),
+        link_to=indices(ws, count), chain=indices(ws, count), active=indices(ws, count),
+        waiting=flags(ws, count), least_flux=0.1 / wells.land.k, min_size=min_size,
     )
     if failed(ws):
         return NULL
-    for well in range(count):
-        job.groups[well] = wells.groups[well]
-        merges[well].into = job.head[well] = job.link_to[well] = -1
-    for number in range(wells.n_links):
-        link = &links[number]
-        for side in range(2 if link.gamma < INFINITY else 0):
-            link.next[side], job.head[link.end[side]] = job.head[link.end[side]], <int32_t>(2 * number + side)
-            job.waiting[link.end[side]] |= (link.end[0] ^ link.end[1]) >> BLOCK_BITS != 0
+    list_links(&job, wells)
     parallel_ranges(ws, rate_links, &job, wells.n_links, 2048)
     advance(ws, 0.5)
     parallel_ranges(ws, merge_block, &job, count, 1 << BLOCK_BITS)

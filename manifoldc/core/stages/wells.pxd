@@ -26,7 +26,6 @@ cdef struct Link:  # all the edges between two groups
     double saddle  # the log of the least radius at which they touch
     double gamma  # infinite once the link is folded into another
     int32_t end[2]
-    int32_t next[2]  # in each end's list: 2 x link + side, or -1
 
 
 cdef struct Wells:
@@ -136,7 +135,6 @@ cdef inline Link no_link(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
     cdef Link link
     link.flux = link.pull = link.pull_squared = link.gamma = 0
     link.saddle, link.end[0], link.end[1] = INFINITY, <int32_t>a, <int32_t>b
-    link.next[0] = link.next[1] = -1
     return link
 
 
