@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from manifoldc._types import Floats, Graph, Indices, Mask, Metric, Progress
 
 # The arrays of mc_model in manifoldc.h.
-MODEL_DTYPES = {
+MODEL_DTYPES: dict[str, np.dtype] = {
     **dict.fromkeys(("labels", "centers", "parent", "rank", "merges"), np.dtype(np.int32)),
     **dict.fromkeys(
         ("potential", "rho", "outlier_score", "reach", "weights", "heights"), np.dtype(np.float64)
@@ -147,7 +147,7 @@ class Clusterer(Estimator[Clustering]):
         """
         fitted = self._check_fitted()
         if fitted.metric == "precomputed" and is_sparse(X):
-            self._check_width(X.shape[-1], fitted)
+            self._check_width(np.shape(X)[-1], fitted)
             return fitted.label_sparse_rows(as_graph("X", X, square=False))
         rows = self._new_rows(X, fitted)
         predictor = fitted.derived.get("predictor")

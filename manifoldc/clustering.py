@@ -217,12 +217,8 @@ class PHA(_AllPairs):
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
-        self.n_clusters, self.scale, self.delta, self.tolerance = (
-            n_clusters,
-            scale,
-            delta,
-            tolerance,
-        )
+        self.n_clusters, self.tolerance = n_clusters, tolerance
+        self.scale, self.delta = scale, delta
         self.metric, self.box, self.n_threads, self.progress = metric, box, n_threads, progress
 
 

@@ -56,7 +56,9 @@ def neighbor_graph(
     from scipy.sparse import csr_array
 
     n_rows, k = indices.shape
-    offsets = np.arange(0, indices.size + 1, k, np.int32 if indices.size < 2**31 else np.int64)
+    offsets = np.arange(
+        0, indices.size + 1, k, dtype=np.int32 if indices.size < 2**31 else np.int64
+    )
     return csr_array((distances.ravel(), indices.ravel(), offsets), shape=(n_rows, n_rows))
 
 

@@ -209,7 +209,8 @@ def embedding(Z: ArrayLike, y: ArrayLike | None = None, *, ax: Axes | None = Non
     """
     ax, points = _plane(ax, Z, None)
     classes = np.zeros(len(points), np.int32) if y is None else as_groups("y", y, len(points))
-    ax.scatter(*points.T, s=_size(points), c=_COLOURS[classes % len(_COLOURS)], linewidths=0)
+    colours = _COLOURS[classes % len(_COLOURS)]
+    ax.scatter(points[:, 0], points[:, 1], s=_size(points), c=colours, linewidths=0)
     if y is not None and classes.max() < len(_COLOURS):
         names = np.asarray(y).reshape(-1)[np.unique(classes, return_index=True)[1]]
         dots = [Line2D([], [], marker="o", linestyle="", color=c) for c in _COLOURS[: len(names)]]

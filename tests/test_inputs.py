@@ -179,7 +179,7 @@ def test_a_zero_row_has_no_direction():
 
 
 def test_a_matrix_that_cannot_fit_is_refused_with_its_size():
-    with pytest.raises(MemoryError, match="1,?000,?001"):
+    with pytest.raises(MemoryError, match=r"1,?000,?001"):
         mc.potential_matrix(np.zeros((1_000_001, 1)))
 
 

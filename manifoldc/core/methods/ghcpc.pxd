@@ -91,9 +91,7 @@ cdef inline void bridge_parts(Workspace* ws, const Fit* fit, Wells* wells) noexc
             link_sparse_groups(ws, &fit.sparse, sets, &bridges)
         for i in range(0 if failed(ws) else bridges.count):
             span = span_of(&fit.points.space, bridges.items[i].length)
-            add_bridge(
-                wells, bridges.items[i].a, bridges.items[i].b, span
-            )
+            add_bridge(wells, bridges.items[i].a, bridges.items[i].b, span)
     release(ws, since)
 
 
@@ -108,9 +106,7 @@ cdef inline void list_merges(
         return
     for point in range(n):
         parent = fit.tree.parent[point]
-        add_edge(
-            &fit.merges, point, parent, fit.tree.rho[point] * per_unit
-        )
+        add_edge(&fit.merges, point, parent, fit.tree.rho[point] * per_unit)
         fit.merges.count -= parent == point
     for done in range(wells.count - 1):
         merge = &merges[order[done]]

@@ -33,7 +33,7 @@ cdef inline void* keep_copy(
 cdef inline void label_points(
     Workspace* ws, Fit* fit, Py_ssize_t n_clusters, RowResults* out
 ) noexcept nogil:
-    """Cut the hierarchy as `cut_hierarchy` cuts the model's, but in tree order, which is quicker."""
+    """Cut as `cut_hierarchy` cuts a model, but in tree order, which is quicker."""
     points, n_merges = &fit.points, fit.points.count - n_clusters
     cdef Members members = Members(points.count, points.weight, points.rank, NULL)
     cdef Edges unsorted = Edges(fit.merges.items, fit.n_unsorted)
@@ -112,7 +112,8 @@ cdef inline void keep_model(Workspace* ws, Fit* fit, int32_t* labels) noexcept n
     out.reach = <double*>keep(ws, fit.noise != NULL, n, sizeof(double))
     out.outlier_score = <double*>keep(ws, fit.outlier_score != NULL, n, sizeof(double))
     spread(ws, &out)
-    model.rank, model.potential, model.parent, model.rho = out.rank, out.potential, out.parent, out.rho
+    model.rank, model.potential = out.rank, out.potential
+    model.parent, model.rho = out.parent, out.rho
     model.noise, model.reach, model.outlier_score = out.noise, out.reach, out.outlier_score
     model.labels = <int32_t*>keep_copy(ws, labels, n, sizeof(int32_t))
     model.weights = <double*>keep_copy(ws, options.weights, n, sizeof(double))

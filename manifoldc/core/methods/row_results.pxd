@@ -9,7 +9,8 @@ from manifoldc.core.runtime.workspace cimport Workspace, parallel_ranges, take
 from manifoldc.core.space.metric cimport length_exponent, length_of, power_of_two, scaled, span_of
 
 
-cdef struct Record:  # a point's results side by side: rows come in any order, and each misses the cache
+# A point's results side by side: rows come in any order, and each misses the cache.
+cdef struct Record:
     double potential, rho, reach, outlier_score
     int32_t origin, parent, rank
     int32_t label_and_noise  # twice the label, plus one for noise

@@ -6,7 +6,8 @@ from libc.stdio cimport snprintf
 from libc.string cimport memcpy
 
 from manifoldc.core.runtime.types cimport (
-    MC_BAD_VALUE, MC_MAX_CELLS, MC_MAX_ROWS, MC_NOT_FINITE, MC_NULL_POINTER, MC_TOO_LARGE, mc_status,
+    MC_BAD_VALUE, MC_MAX_CELLS, MC_MAX_ROWS, MC_NOT_FINITE, MC_NULL_POINTER, MC_TOO_LARGE,
+    mc_status,
 )
 from manifoldc.core.runtime.workspace cimport Workspace, chunks, fail, failed, interrupted
 

@@ -67,7 +67,8 @@ cdef inline void start_team(Team* team, int size) noexcept nogil:
                 thread_join(&member.handle)  # it has left
             member.team, member.worker, member.claimed = team, <int>team.size, True
             member.handle.start.run, member.handle.start.argument = serve, member
-            member.running, team.launched = thread_launch(&member.handle), max(team.launched, team.size)
+            member.running = thread_launch(&member.handle)
+            team.launched = max(team.launched, team.size)
             if not member.running:
                 return
         atomic_set(&team.size, team.size + 1)

@@ -96,7 +96,7 @@ cdef inline void multiply_leaf(
         rows = screen.x + first * dims + step * WIDTH
         for at in range(8):
             total[at] = splat_float(0)
-        ahead = screen.x + (first + LANES + step * WIDTH) * dims  # this step's share of the next leaf
+        ahead = screen.x + (first + LANES + step * WIDTH) * dims  # a share of the next leaf
         for axis in range(dims):
             prefetch(ahead + axis * WIDTH)
             for at in range(8):

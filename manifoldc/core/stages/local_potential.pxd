@@ -112,7 +112,8 @@ cdef inline void measure_radii(void* context, const LeafLists* lists) noexcept n
             )
         land.sites[first + lane] = Site(k / pull[lane], shortened(farthest), -1)
         land.pull[first + lane] = pull[lane] * (1.0 / k)
-        land.fill[first + lane] = <float>((total[lane] - farthest) / ((k - 1) * farthest) if k > 1 else 0.5)
+        fill = (total[lane] - farthest) / ((k - 1) * farthest) if k > 1 else 0.5
+        land.fill[first + lane] = <float>fill
 
 
 cdef inline void smooth_weights(

@@ -37,7 +37,8 @@ cdef inline void fold_nodes(
     for row in range(n):
         for edge in range(graph.offsets[row], graph.offsets[row + 1]):
             other = graph.targets[edge]
-            if graph.lengths[edge] == 0 and (weights == NULL or min(weights[row], weights[other]) > 0):
+            lighter = min(weights[row], weights[other]) if weights != NULL else 1.0
+            if graph.lengths[edge] == 0 and lighter > 0:
                 unite(sets, row, other)
     for row in range(n):
         weight = weights[row] if weights != NULL else 1
@@ -56,13 +57,14 @@ cdef inline void fold_nodes(
 cdef inline void follow_nearest(
     Rows* rows, const mc_graph* graph, const double* weights
 ) noexcept nogil:
-    """Give each weightless row the nearest weighted point that it is joined to, or else the first."""
+    """Give each weightless row the nearest point that it is joined to, or else the first."""
     for i in range(rows.n_weighted, rows.count):
         row = rows.order[i]
         rows.point[row], rows.key[row] = 0, INFINITY
         for edge in range(graph.offsets[row], graph.offsets[row + 1]):
-            if weights[graph.targets[edge]] > 0 and graph.lengths[edge] < rows.key[row]:
-                rows.point[row], rows.key[row] = rows.point[graph.targets[edge]], graph.lengths[edge]
+            other, length = graph.targets[edge], graph.lengths[edge]
+            if weights[other] > 0 and length < rows.key[row]:
+                rows.point[row], rows.key[row] = rows.point[other], length
 
 
 cdef inline Py_ssize_t usual_degree(Workspace* ws, const mc_graph* graph) noexcept nogil:

@@ -60,7 +60,7 @@ cdef inline void find_wells(Workspace* ws, Wells* wells, const Landscape* land) 
         while sites[above].well < 0:
             above = parent[above]
         well, below = sites[above].well, point
-        while sites[parent[below]].well < 0 and below != above:  # so that a long chain is walked once
+        while sites[parent[below]].well < 0 and below != above:  # a long chain is walked once
             below = parent[below]
             sites[below].well = well
         sites[point].well = well
@@ -168,7 +168,8 @@ cdef inline void sum_edges(void* job, Py_ssize_t first, Py_ssize_t stop, int wor
             wells.links[number] = no_link(well, well)
         for at in range(wells.start[well], wells.start[well + 1]):
             point = member(wells, at)
-            mass, stretch = (land.mass[point], land.stretch[point]) if land.mass != NULL else (1.0, 1.0)
+            mass = land.mass[point] if land.mass != NULL else 1.0
+            stretch = land.stretch[point] if land.mass != NULL else 1.0
             for j in range(wells.n_crossing[point]):
                 edge = land.near[point * k + j]
                 other = &sites[edge.point]
