@@ -1,6 +1,7 @@
 """Usual forms give the clean result; bad ones give an error that names the cause."""
 
 from decimal import Decimal
+from inspect import signature
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,15 @@ REFUSED = {
     "in row 7, too large": with_cell(1e300),
 }
 
+TAKE_ROWS = {
+    **{each.__name__: each().fit for each in (*CLUSTERERS, mc.NPE, mc.GNPE)},
+    **{
+        name: getattr(mc, name)
+        for name in mc.__all__
+        if next(iter(signature(getattr(mc, name)).parameters), None) == "X"
+    },
+}
+
 
 @pytest.mark.parametrize("clusterer", CLUSTERERS)
 @pytest.mark.parametrize("form", FORMS)
@@ -99,10 +109,10 @@ def test_values_that_all_but_vanish_are_ordinary():
 
 
 @pytest.mark.parametrize("cause", REFUSED)
-@pytest.mark.parametrize("call", [*(c().fit for c in CLUSTERERS), mc.potential, mc.minimum_linkage])
+@pytest.mark.parametrize("call", TAKE_ROWS)
 def test_bad_rows(call, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
-        call(REFUSED[cause])
+        TAKE_ROWS[call](REFUSED[cause])
 
 
 @pytest.mark.parametrize(

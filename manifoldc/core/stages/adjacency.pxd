@@ -139,7 +139,8 @@ cdef inline mc_graph renumbered(
     """
     cdef Py_ssize_t n = graph.n_nodes, numbered = 0, seed = 0, total = 0
     offsets = <int64_t*>take(ws, n + 1, sizeof(int64_t))
-    targets, lengths = indices(ws, graph.offsets[n]), doubles(ws, graph.offsets[n])
+    n_edges = 0 if failed(ws) else graph.offsets[n]
+    targets, lengths = indices(ws, n_edges), doubles(ws, n_edges)
     if failed(ws):
         return graph[0]
     memset(inner, -1, n * sizeof(int32_t))

@@ -86,6 +86,8 @@ cdef inline SparseInput enter_graph(
     check_graph(ws, given, n)
     check_weights(ws, weights, n)
     memset(points, 0, sizeof(Points))
+    if failed(ws):
+        return result
     points.weight, points.origin = <double*>take_zeros(ws, n, sizeof(double)), indices(ws, n)
     points.rank = points.by_rank = identity(ws, n)
     rows[0] = Rows(n, 0, indices(ws, n), indices(ws, n), doubles(ws, n))
