@@ -176,7 +176,7 @@ cdef inline void hire(Workspace* ws, double nanoseconds) noexcept nogil:
 
     Call it before sizing anything by `workers`.
     """
-    repaid = nanoseconds / 100e3  # on less, passing data between cores costs what it saves
+    repaid = nanoseconds / 60e3  # on less, passing data between cores costs what it saves
     if repaid >= 2 and not failed(ws):
         wanted = ws.n_threads if ws.n_threads > 0 else default_thread_count()
         start_team(&ws.team, <int>min(<double>wanted, repaid))

@@ -1,22 +1,21 @@
 """GHCPC's merging: join the linked groups of least gamma until one is left.
 
 It follows least links until two groups choose each other, which keeps the work in one place
-and needs no heap. Blocks of nearby wells do first, on all threads, what they can do alone.
+and needs no heap. Ever larger blocks of nearby wells do, on all threads, what they can alone.
 """
 
 from libc.math cimport INFINITY, asinh, log, sqrt
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memset
 
 from manifoldc.core.runtime.workspace cimport (
-    Workspace, advance, failed, flags, indices, mark, parallel_ranges, release, take,
+    Workspace, advance, chunks, failed, flags, indices, mark, parallel_ranges, release, take,
     task_interrupted,
 )
 from manifoldc.core.stages.local_potential cimport inverse_dimension
 from manifoldc.core.stages.wells cimport Group, Link, Wells, fold_link
 
 cdef enum:
-    BLOCK_BITS = 12
+    SMALLEST_BLOCK = 2048  # wells; in fewer, most groups wait for the rim
     PAGE_SIZE = 13
 
 
@@ -37,6 +36,7 @@ cdef struct Page:  # of a group's links: a cache line, so that they can be fetch
 
 cdef struct Merging:
     Workspace* ws
+    Py_ssize_t n_wells
     Link* links
     Group* groups  # a group goes by the number of its heaviest part's well
     Merge* merges
@@ -180,15 +180,31 @@ cdef inline void follow_chain(Merging* job, int32_t* chain, Py_ssize_t room) noe
             chain[depth - 1], side = other, back
 
 
+cdef inline bint reaches_out(
+    const Merging* job, Py_ssize_t group, Py_ssize_t first, Py_ssize_t stop
+) noexcept nogil:
+    cdef int outside = False
+    page = &job.pages[group]
+    while page != NULL:
+        for at in range(page.count):
+            link = &job.links[page.sides[at] >> 1]
+            other = link.end[1 - (page.sides[at] & 1)]
+            outside |= (link.gamma < INFINITY) & (<size_t>(other - first) >= <size_t>(stop - first))
+        page = page.next
+    return outside
+
+
 cdef inline void merge_block(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     """Sweep the groups again and again, so that none outgrows its neighbours and has many links."""
-    cdef Py_ssize_t count = stop - first, kept
+    cdef Py_ssize_t count = 0, kept
     job = <Merging*>context
     active = job.active + first
-    for at in range(count):
-        active[at] = <int32_t>(first + at)
+    for well in range(first, stop):
+        if job.merges[well].into < 0:
+            job.waiting[well] = stop - first < job.n_wells and reaches_out(job, well, first, stop)
+            active[count], count = <int32_t>well, count + 1
     while count > 0:
         kept = 0
         for at in range(count):
@@ -216,16 +232,16 @@ cdef inline void list_links(Merging* job, const Wells* wells) noexcept nogil:
                 page.count, page.next, spare = 0, spare, spare + 1
             page.sides[page.count] = <int32_t>(2 * number + end)
             page.count += 1
-            job.waiting[link.end[end]] |= (link.end[0] ^ link.end[1]) >> BLOCK_BITS != 0
 
 
 cdef inline Merge* merge_wells(Workspace* ws, const Wells* wells, double min_size) noexcept nogil:
     """Return what became of each well's group. The links must connect all the wells."""
-    count = wells.count
+    cdef Py_ssize_t count = wells.count, n_blocks = 1 + (count >= SMALLEST_BLOCK // 4)
     merges = <Merge*>take(ws, count, sizeof(Merge))
     since = mark(ws)
     cdef Merging job = Merging(
-        ws=ws, links=wells.links, groups=<Group*>take(ws, count, sizeof(Group)), merges=merges,
+        ws=ws, n_wells=count, links=wells.links, merges=merges,
+        groups=<Group*>take(ws, count, sizeof(Group)),
         pages=<Page*>take(ws, count + 2 * wells.n_links // PAGE_SIZE, sizeof(Page)),
         link_to=indices(ws, count), chain=indices(ws, count), active=indices(ws, count),
         waiting=flags(ws, count), least_flux=0.1 / wells.land.k, min_size=min_size,
@@ -235,9 +251,12 @@ cdef inline Merge* merge_wells(Workspace* ws, const Wells* wells, double min_siz
     list_links(&job, wells)
     parallel_ranges(ws, rate_links, &job, wells.n_links, 2048)
     advance(ws, 0.5)
-    parallel_ranges(ws, merge_block, &job, count, 1 << BLOCK_BITS)
-    if count > 1 << BLOCK_BITS and not failed(ws):
-        memset(job.waiting, False, count)
-        merge_block(&job, 0, count, 0)
+    while 4 * n_blocks * SMALLEST_BLOCK <= count:
+        n_blocks *= 4
+    size = chunks(count, n_blocks)
+    while size < count:
+        parallel_ranges(ws, merge_block, &job, count, size)
+        size *= 4
+    parallel_ranges(ws, merge_block, &job, count, count)
     release(ws, since)
     return merges
