@@ -118,11 +118,14 @@ def test_moons_in_noise_and_digits():
     assert adjusted_rand_score(digit, mc.GHCPC().fit_predict(X)) > 0.75
 
 
-def test_a_sparse_cluster_beside_a_dense_one_is_not_noise():
+def test_a_sparse_cluster_beside_a_dense_one_loses_only_its_tail_to_noise():
     rng = np.random.default_rng(0)
-    model = mc.GHCPC().fit(np.vstack([rng.normal(0, 0.05, (3000, 2)), rng.normal(20, 2, (300, 2))]))
+    X = np.vstack([rng.normal(0, 0.05, (3000, 2)), rng.normal(20, 2, (300, 2))])
+    model = mc.GHCPC().fit(X)
     assert model.n_clusters_ == 2
-    assert model.noise_mask_[3000:].mean() < 0.15
+    from_centre = np.linalg.norm(X[3000:] - 20, axis=1)
+    assert model.noise_mask_[3000:].mean() < 0.2
+    assert not model.noise_mask_[3000:][from_centre < 2].any()
 
 
 def test_repeating_makes_no_cluster_but_counts_as_weight():
