@@ -58,6 +58,16 @@ def clean_and_noisy(folder: Path) -> tuple[Sets, Sets]:
     return clean, noisy
 
 
+def thinned(sets: Sets) -> Sets:
+    """Drop a tenth of the rows, three times over, which undoes any luck of tuning on the sets."""
+    rng, drawn = np.random.default_rng(SEED), {}
+    for name, (X, references) in sets.items():
+        for draw in range(3):
+            kept = rng.uniform(size=len(X)) < 0.9
+            drawn[f"{name} {draw}"] = X[kept], [y[kept] for y in references]
+    return drawn
+
+
 def real_sets(folder: Path) -> Sets:
     sets = {}
     for name in REAL:
@@ -77,10 +87,9 @@ def generated() -> Sets:
         centres *= 9 / np.median(KDTree(centres).query(centres, 2)[0][:, 1])
         spread = rng.uniform(0.5, 1.5, (k, 1)) * rng.uniform(0.6, 1.4, (k, d))
         X = centres[y] + spread[y] * rng.normal(size=(len(y), d))
-        sets[str(draw)] = (
-            X.round(1) if draw % 3 == 0 else X,
-            [np.unique(y, return_inverse=True)[1] + 1],
-        )
+        X = np.pad(X, ((0, 0), (0, int(d == 1))))  # some peers refuse a single column
+        classes = np.unique(y, return_inverse=True)[1] + 1
+        sets[str(draw)] = X.round(1) if draw % 3 == 0 else X, [classes]
     return sets
 
 
@@ -90,15 +99,14 @@ def score(label: Labeller, X: np.ndarray, references: list[np.ndarray]) -> float
 
 def scores(folder: Path) -> None:
     clean, noisy = clean_and_noisy(folder)
-    families = {"clean": clean, "noisy": noisy, "real": real_sets(folder), "generated": generated()}
+    families = {"clean": clean, "noisy": noisy, "real": real_sets(folder)}
+    families |= {"thinned": thinned(clean), "generated": generated()}
     for title, methods in (("Count given", GIVEN), ("Automatic", AUTOMATIC)):
         report.header(title, *methods)
         losses = []
         for family, sets in families.items():
-            table = np.array(
-                [[score(m, *each) for m in methods.values()] for each in sets.values()]
-            )
-            report.row(f"{family}, {len(sets)} sets", *table.mean(axis=0))
+            table = [[score(m, *each) for m in methods.values()] for each in sets.values()]
+            report.row(f"{family}, {len(sets)} sets", *np.mean(table, axis=0))
             for name, (own, _, *peers) in zip(sets, table, strict=True):
                 if family in ("clean", "real") and max(peers) > own + 0.15:
                     losses.append(f"{name} ({own:.2f} against {max(peers):.2f})")
@@ -142,9 +150,8 @@ def gallery(folder: Path) -> None:
         axes[0].set_title(name)
         for ax, (method, label) in zip(axes, methods.items(), strict=True):
             labels = label(X, int(y.max()))
-            paint = np.where(
-                labels[:, None] < 0, [0.7, 0.7, 0.7, 1], colours[labels % len(colours)]
-            )
+            paint = colours[labels % len(colours)]
+            paint[labels < 0] = 0.7, 0.7, 0.7, 1
             ax.scatter(*X.T, c=paint, s=150 / np.sqrt(len(X)), linewidths=0)
             ax.set(xticks=[], yticks=[], ylabel=method if name == names[0] else "")
     figure.savefig(Path(__file__).parent.parent / "docs" / "images" / "gallery.png", dpi=85)

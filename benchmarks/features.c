@@ -57,7 +57,7 @@ static void prepare(void) {
     int64_t *offsets = malloc((n + 1) * sizeof *offsets);
     double *extra = malloc((n + d) * sizeof *extra);
     options = mc_default_options();
-    options.graph_neighbors = 3;
+    options.graph_neighbors = 3; /* as geodesic_neighbors has it in Python */
     for (size_t i = 0; i <= n; i++) offsets[i] = (int64_t)i * K;
     for (size_t i = 0; i < n + d; i++) extra[i] = is("GHCPC, box") ? 60 : 1 + i % 3;
     for (int i = 0; i < SOURCES; i++) sources[i] = i;

@@ -98,14 +98,19 @@ def times(runner: Runner, seconds: float = 0.2, least: int = 3) -> np.ndarray:
     return np.array(found)
 
 
-def in_python(runner: Runner) -> str:
-    return report.duration(np.median(times(runner)))
+def in_python(runner: Runner) -> float:
+    return float(np.median(times(runner)))
 
 
-def in_c(program: Path, name: str, X: np.ndarray, threads: int) -> str:
-    command = [program, name, *map(str, (threads, *X.shape))]
-    output = subprocess.run(command, input=X.tobytes(), stdout=subprocess.PIPE, check=True).stdout
-    return report.duration(float(output)) if output else "-"
+def in_c(name: str, X: np.ndarray, threads: int) -> float:
+    """Return the median time through the C library, or 0 if it has no such feature."""
+    source, library = Path(__file__).with_suffix(".c"), Path(mc.get_library_dir(), "libmanifoldc.a")
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "features")
+        flags = ["-O2", f"-I{mc.get_include()}", "-lm", "-pthread", "-o", program]
+        subprocess.run(["cc", source, library, *flags], check=True)
+        command = [program, name, *map(str, (threads, *X.shape))]
+        return float(subprocess.check_output(command, input=X.tobytes()) or 0)
 
 
 def extra_megabytes(runner: Runner) -> float:
@@ -127,24 +132,16 @@ def every_feature(_: Path) -> None:
         "Feature", f"{SMALL} rows: Python", "C", "Large: rows", "Python, 1 thread", "Python, 2",
         "C, 1", "C, 2", "Peak MB",
     )  # fmt: skip
-    with tempfile.TemporaryDirectory() as folder:
-        program, library = Path(folder, "features"), Path(mc.get_library_dir(), "libmanifoldc.a")
-        source = Path(__file__).with_suffix(".c")
-        flags = ["-O2", f"-I{mc.get_include()}", "-lm", "-pthread", "-o", program]
-        subprocess.run(["cc", source, library, *flags], check=True)
-        for name, (make, n_rows) in FEATURES.items():
-            small, large = data.blobs(SMALL, 3, RNG), data.blobs(n_rows, 3, RNG)
-            if "precomputed" in name:
-                small, large = cdist(small, small), cdist(large, large)
-            report.row(
-                name,
-                in_python(make(small, 2)),
-                in_c(program, name, small, 2),
-                f"{n_rows:,}",
-                *(in_python(make(large, threads)) for threads in (1, 2)),
-                *(in_c(program, name, large, threads) for threads in (1, 2)),
-                round(extra_megabytes(make(large, 2))),
-            )
+    for name, (make, n_rows) in FEATURES.items():
+        small, large = data.blobs(SMALL, 3, RNG), data.blobs(n_rows, 3, RNG)
+        if "precomputed" in name:
+            small, large = cdist(small, small), cdist(large, large)
+        seconds = [in_python(make(small, 2)), in_c(name, small, 2)]
+        seconds += [in_python(make(large, threads)) for threads in (1, 2)]
+        seconds += [in_c(name, large, threads) for threads in (1, 2)]
+        cells = [report.duration(each) if each else "-" for each in seconds]
+        peak = round(extra_megabytes(make(large, 2)))
+        report.row(name, *cells[:2], f"{n_rows:,}", *cells[2:], peak)
 
 
 def frames(_: Path) -> None:
@@ -158,20 +155,24 @@ def frames(_: Path) -> None:
 
 def growth(_: Path) -> None:
     report.header(
-        "Fit", "100,000 rows", "1,000,000", "Ratio", "1 thread / 2", "Peak MB at each size"
-    )
+        "Fit", "100,000 rows", "1,000,000", "Ratio", "Ratio in C", "1 thread / 2",
+        "Peak MB at each size",
+    )  # fmt: skip
     for estimator, d in ((mc.GHCPC, 2), (mc.GHCPC, 3), (mc.HCPC, 2), (mc.HCPC, 3), (mc.GNPE, 3)):
         small, large = data.blobs(100_000, d, RNG), data.blobs(1_000_000, d, RNG)
-        runners = [
-            fit(estimator)(X, threads) for X, threads in ((small, 2), (large, 2), (large, 1))
-        ]
-        least = 7 if estimator is mc.GHCPC else 1
-        first, second, alone = (np.median(times(runner, 0.5, least)) for runner in runners)
+        runners = [fit(estimator)(*each) for each in ((small, 2), (large, 2), (large, 1))]
+        rounds = []  # in turn, since the machine's speed drifts
+        for _ in range(7 if estimator is mc.GHCPC else 1):
+            first, second, alone = (np.median(times(runner, 0.2, 1)) for runner in runners)
+            in_library = np.nan
+            if estimator is mc.GHCPC:
+                in_library = in_c("GHCPC", large, 2) / in_c("GHCPC", small, 2)
+            rounds.append((first, second, second / first, in_library, alone / second))
+        first, second, *ratios = np.median(rounds, axis=0)
         report.row(
             f"{estimator.__name__}, {d} dimensions",
             *map(report.duration, (first, second)),
-            f"{second / first:.1f}",
-            f"{alone / second:.2f}",
+            *("-" if np.isnan(ratio) else f"{ratio:#.3g}" for ratio in ratios),
             ", ".join(f"{extra_megabytes(runner):.0f}" for runner in runners[:2]),
         )
 

@@ -26,7 +26,7 @@ TRAINING_ROWS_A_CLASS = {
 SPLITS = range(100, 110)  # seeds on which no default was chosen
 METHODS: dict[str, Callable[[int], Any]] = {
     "Published NPE": partial(mc.NPE, reg=1e-3, ridge=0),
-    "Geodesics, no ridge": partial(mc.GNPE, ridge=0),
+    "Geodesics, no ridge": partial(mc.GNPE, reg=1e-3, ridge=0),
     "NPE": mc.NPE,
     "GNPE": mc.GNPE,
 }
