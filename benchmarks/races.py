@@ -68,7 +68,7 @@ def ghcpc(folder: Path) -> None:
         peers = {
             "Lumbermark": Lumbermark(4),
             "Genie": Genie(4),
-            "fast_hdbscan": fast_hdbscan.HDBSCAN(10),
+            "fast_hdbscan": fast_hdbscan.HDBSCAN(min_cluster_size=10),
         }
         if len(X) <= 50_000:  # it is quadratic
             peers["scikit-learn HDBSCAN"] = HDBSCAN(10, n_jobs=-1, copy=False)

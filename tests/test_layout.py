@@ -1,14 +1,16 @@
-"""Rules of the source that neither the compiler nor the linker enforces."""
+"""Rules of the source tree that neither the compiler nor the linker enforces."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-CORE = Path(__file__).parent.parent / "manifoldc" / "core"
+ROOT = Path(__file__).parent.parent
+CORE = ROOT / "manifoldc" / "core"
 LAYERS = ["runtime", "space", "stages", "methods", "api", "exports", "core"]
 SOURCES = sorted(path for path in CORE.rglob("*.px[di]") if path.stat().st_size)
 SOURCES += sorted(CORE.glob("*.pyx"))
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 every_source = pytest.mark.parametrize("path", SOURCES, ids=lambda path: path.name)
 
@@ -32,3 +34,13 @@ def test_nothing_waits_for_an_import_that_never_happens(path):
             assert re.match("inline |struct |enum|extern ", line)
         else:
             assert "=" not in line.partition("(")[0]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]

@@ -19,8 +19,6 @@ PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 MODULES = [m.name for m in pkgutil.iter_modules(mc.__path__, "manifoldc.") if "main" not in m.name]
 PUBLIC = [getattr(module, name) for module in (mc, mc.plot) for name in module.__all__]
 
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
 
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
@@ -61,7 +59,8 @@ def test_public_names_have_an_example_and_describe_their_parameters(public):
         assert re.search(rf"^ *{name} : ", public.__doc__, re.MULTILINE)
 
 
-@every_page
+# The C guide's blocks are excerpts, which test_c_library.py finds in the examples that it runs.
+@pytest.mark.parametrize("page", [p for p in PAGES if p.name != "c-api.md"], ids=lambda p: p.name)
 def test_python_blocks(page):
     """A page's blocks share their names. One that starts with a prompt is checked as a doctest."""
     names = {}
@@ -72,12 +71,6 @@ def test_python_blocks(page):
             names = test.globs
         else:
             exec(block, names)
-
-
-@every_page
-def test_links(page):
-    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists()
 
 
 def test_the_reference_is_up_to_date():
