@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import data
 import numpy as np
@@ -46,6 +47,11 @@ def race(job: str, ours: Runner, peers: dict[str, Runner]) -> None:
     report.row(job, report.duration(own), ", ".join(named), f"{min(theirs) / own:.1f}")
 
 
+def fit(X: np.ndarray, estimator: Any, *arguments: Any, **options: Any) -> Runner:
+    """Make a new estimator for each fit: Lumbermark and Genie keep the last array's tree."""
+    return lambda: estimator(*arguments, **options).fit(X)
+
+
 def start() -> None:
     report.header("Job", "manifoldc", "Peers", "Fastest peer / manifoldc")
 
@@ -66,14 +72,13 @@ def ghcpc(folder: Path) -> None:
     sets += [(f"{name}, ", data.real(folder, name)[0]) for name in ("letter", "usps")]
     for name, X in sets:
         peers = {
-            "Lumbermark": Lumbermark(4),
-            "Genie": Genie(4),
-            "fast_hdbscan": fast_hdbscan.HDBSCAN(min_cluster_size=10),
+            "Lumbermark": fit(X, Lumbermark, 4),
+            "Genie": fit(X, Genie, 4),
+            "fast_hdbscan": fit(X, fast_hdbscan.HDBSCAN, min_cluster_size=10),
         }
         if len(X) <= 50_000:  # it is quadratic
-            peers["scikit-learn HDBSCAN"] = HDBSCAN(10, n_jobs=-1, copy=False)
-        fits = {peer: partial(model.fit, X) for peer, model in peers.items()}
-        race(f"GHCPC, {name}{size(X)}", partial(mc.GHCPC().fit, X), fits)
+            peers["scikit-learn HDBSCAN"] = fit(X, HDBSCAN, 10, n_jobs=-1, copy=False)
+        race(f"GHCPC, {name}{size(X)}", fit(X, mc.GHCPC), peers)
 
 
 def published(folder: Path) -> None:
@@ -83,10 +88,10 @@ def published(folder: Path) -> None:
     start()
     for X in (data.blobs(500, 3, RNG), data.blobs(4000, 2, RNG), data.blobs(4000, 16, RNG)):
         peer = partial(pydpc.Cluster, X, autoplot=False)
-        race(f"HCPC, {size(X)}", partial(mc.HCPC(4).fit, X), {"pydpc": peer})
+        race(f"HCPC, {size(X)}", fit(X, mc.HCPC, 4), {"pydpc": peer})
     for X in (data.blobs(20_000, 2, RNG), data.real(folder, "letter")[0]):
         peer = partial(fastcluster.linkage_vector, X, "single")
-        race(f"HCPC, {size(X)}", partial(mc.HCPC(4).fit, X), {"fastcluster single linkage": peer})
+        race(f"HCPC, {size(X)}", fit(X, mc.HCPC, 4), {"fastcluster single linkage": peer})
     X = data.blobs(4000, 3, RNG)
     in_numpy = {"NumPy": lambda: (1 / np.maximum(cdist(X, X), 0.01)).sum(axis=1)}
     race(f"potential, {size(X)}", partial(mc.potential, X), in_numpy)
@@ -125,11 +130,9 @@ def embedding(folder: Path) -> None:
         settings = {"num_neighbors": 12, "target_dimension": 10, "check_connectivity": False}
         peers = {
             "tapkee NPE": partial(tapkee.embed, np.asfortranarray(X.T), "npe", **settings),
-            "scikit-learn LLE": partial(
-                LocallyLinearEmbedding(n_neighbors=12, n_components=10).fit, X
-            ),
+            "scikit-learn LLE": fit(X, LocallyLinearEmbedding, n_neighbors=12, n_components=10),
         }
-        race(f"GNPE, {name}, {size(X)}", partial(mc.GNPE(10).fit, X), peers)
+        race(f"GNPE, {name}, {size(X)}", fit(X, mc.GNPE, 10), peers)
 
 
 if __name__ == "__main__":
