@@ -28,8 +28,8 @@ ABI3 = [("Py_LIMITED_API", "0x030B0000")]
 GCC_FLAGS = ["-fno-math-errno", "-ffp-contract=off", "-fno-wrapv", "-fvisibility=hidden"]
 GCC_FLAGS += ["-Wno-unused-function"]
 GCC_ENGINES = {
-    "avx2": ["-mavx2", "-mfma"],
-    "avx512": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma"],
+    "avx2": ["-mavx2"],
+    "avx512": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
 }
 # /Zc:inline discards the unused Python code, and Py_NO_ENABLE_SHARED its request for
 # python3.lib. Without /GL-, only this version of the linker could read the static library.

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import cases, noisy_blobs, three_blobs
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
 
 import manifoldc as mc
 
@@ -20,6 +21,26 @@ def graphs(draw):
     matrix = rng.choice([0, 1e-300, 1e-9, 1, 1, 2, *rng.random(20)], (n, n))
     matrix[rng.random((n, n)) > draw(st.sampled_from([0, 0.02, 0.1, 1]))] = inf
     return matrix
+
+
+def hard_to_screen(kind, d, rng):
+    """Draw rows whose neighbours differ by less than the screen's rounding."""
+    X = rng.normal(size=(600, d))
+    if kind == "near ties":
+        return (X > 0) + 1e-7 * X
+    if kind == "every length":
+        return X * 10.0 ** rng.uniform(-20, 20, (600, 1))
+    if kind == "on an axis":  # the largest value that a rough copy can hold
+        return 1e-4 * X + np.eye(d)[rng.integers(d, size=600)] * rng.choice([-1, 1], (600, 1))
+    return X + 10.0 ** rng.uniform(2, 5, (8, 1))[(group := rng.integers(8, size=600))] * X[group]
+
+
+@pytest.mark.parametrize("kind", ["near ties", "every length", "on an axis", "far clusters"])
+@pytest.mark.parametrize("d", [6, 7, 12, 301])
+def test_the_screen_loses_no_neighbour(kind, d):
+    X = hard_to_screen(kind, d, np.random.default_rng(d))
+    found = mc.neighbor_graph(X, 5).data.reshape(-1, 5)
+    assert_allclose(np.sort(found), np.sort(cdist(X, X))[:, 1:6], rtol=1e-13)
 
 
 def floyd(matrix):

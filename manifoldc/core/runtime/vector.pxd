@@ -1,10 +1,10 @@
 """The processor's widest vector, as a type with a few operations.
 
 Lanes never mix, and every operation on doubles is rounded as IEEE 754 says, so a result
-does not depend on WIDTH. Only the floats may fuse a product with a sum.
+does not depend on WIDTH.
 """
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 
 cdef extern from "runtime/vector.h" nogil:
@@ -36,5 +36,19 @@ cdef extern from "runtime/vector.h" nogil:
 
     Floats load_floats "f_load"(const float*)
     Floats splat_float "f_splat"(float)
-    Floats multiply_add_floats "f_multiply_add"(Floats, Floats, Floats)
+    Floats subtract_floats "f_subtract"(Floats, Floats)
+    Floats multiply_floats "f_multiply"(Floats, Floats)
     bint any_float_at_most "f_any_at_most"(Floats, Floats)
+
+    # As many pairs of 16-bit integers, and 32-bit sums of their products.
+    ctypedef struct Pairs "v_pairs":
+        pass
+
+    ctypedef struct Sums "v_sums":
+        pass
+
+    Pairs load_pairs "p_load"(const int32_t*)
+    Pairs splat_pair "p_splat"(const int32_t*)
+    Sums no_sums "s_zero"()
+    Sums add_products "s_add_products"(Sums, Pairs, Pairs)
+    Floats to_floats "s_to_floats"(Sums)

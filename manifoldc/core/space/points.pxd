@@ -10,7 +10,7 @@ from manifoldc.core.space.kdtree cimport (
     LANES, Boxing, Node, Planting, fill_boxes, node_count, plant_tree,
 )
 from manifoldc.core.space.metric cimport Space, keys_are_squares
-from manifoldc.core.space.screen cimport SCREEN_FROM_DIMS, Screen, build_screen
+from manifoldc.core.space.screen cimport SCREEN_FROM_DIMS, SCREEN_TO_DIMS, Screen, build_screen
 
 
 cdef struct Points:
@@ -103,7 +103,8 @@ cdef inline void arrange_points(
 
 cdef inline void add_screen(Workspace* ws, Points* points) noexcept nogil:
     space = &points.space
-    if space.dims >= SCREEN_FROM_DIMS and keys_are_squares(space) and space.period == NULL:
+    cdef bint plain = keys_are_squares(space) and space.period == NULL
+    if plain and SCREEN_FROM_DIMS <= space.dims <= SCREEN_TO_DIMS:
         build_screen(ws, &points.screen, points.x, padded(points.count), space.dims)
 
 

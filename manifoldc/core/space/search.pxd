@@ -15,7 +15,7 @@ from manifoldc.core.space.distances cimport (
 )
 from manifoldc.core.space.kdtree cimport LANES, Node
 from manifoldc.core.space.points cimport Points
-from manifoldc.core.space.screen cimport roughen, screen_leaf
+from manifoldc.core.space.screen cimport Queries, bound_queries, roughen, screen_leaf
 
 
 cdef struct Span:  # of the tags in a node
@@ -29,14 +29,13 @@ cdef struct Search:
     # With `spans`, a lane wants only the tags that are below its low or above its high.
     double low[LANES]
     double high[LANES]
-    float half_norm[LANES]
+    Queries rough
     int32_t batch[LIST_SIZE]
     int32_t stack[40]
     const Points* points
     Measure measure
     const Span* spans
     double* queries
-    float* rough_queries
     Py_ssize_t depth, block_size
     Py_ssize_t next, stop  # what is left of the block at hand
 
@@ -58,7 +57,7 @@ cdef inline void open_search(
     dims = points.space.dims
     search.points, search.spans, search.measure = points, spans, kernel_for(&points.space)
     search.queries = memory + worker * 2 * LANES * dims
-    search.rough_queries = <float*>(search.queries + LANES * dims)
+    search.rough.x = <int32_t*>(search.queries + LANES * dims)
     search.block_size = LANES * (1 + dims // 3) if points.screen.x != NULL else LANES
     if points.space.matrix != NULL:
         search.block_size = points.count
@@ -67,7 +66,7 @@ cdef inline void open_search(
 cdef inline void aim(Search* search, Py_ssize_t lane, const double* row) noexcept nogil:
     set_query(search.queries, lane, row, search.points.space.dims)
     if search.points.screen.x != NULL:
-        search.half_norm[lane] = roughen(&search.points.screen, row, search.rough_queries + lane)
+        roughen(&search.points.screen, row, lane, search.rough.x, &search.rough.lengths)
 
 
 cdef inline Py_ssize_t descend(Search* search, Py_ssize_t index) noexcept nogil:
@@ -136,11 +135,12 @@ cdef inline Py_ssize_t next_batch(Search* search) noexcept nogil:
     """Fill search.batch and search.keys, and return their size: 0 when the search is over."""
     cdef Py_ssize_t count = 0
     screen = &search.points.screen
+    if screen.x != NULL:
+        bound_queries(screen, &search.rough, search.bound)
     while count < 4 and (search.next < search.stop or next_block(search)):
         if screen.x != NULL:
             count += screen_leaf(
-                screen, search.rough_queries, search.half_norm, search.bound,
-                search.next, search.stop, search.batch + count,
+                screen, &search.rough, search.next, search.stop, search.batch + count
             )
         else:
             list_leaf(search.batch + count, search.next)
