@@ -84,6 +84,7 @@ static mc_status fit(const Call *call, mc_workspace *workspace, Trial *t) {
     MIX(model->noise, N), MIX(model->outlier_score, N), MIX(model->reach, N), MIX(model->rank, N);
     MIX(model->merges, 2 * N - 2), MIX(model->heights, N - 1);
     t->digest = mix(t->digest, &model->delta, sizeof model->delta);
+    t->labels_digest = mix(mix(0, labels, N * sizeof *labels), model->noise, model->noise ? N : 0);
     return MC_OK;
 }
 
@@ -332,15 +333,15 @@ static mc_status project(const Call *call, mc_workspace *workspace, Trial *t) {
 }
 
 const Call calls[] = {
-    {"ghcpc", fit, mc_ghcpc, READS_WEIGHTS},
+    {"ghcpc", fit, mc_ghcpc, READS_WEIGHTS | CALLS_LOG},
     {"hcpc", fit, mc_hcpc, READS_WEIGHTS},
     {"pha", fit, mc_pha, READS_WEIGHTS},
     {"cspv", fit, mc_cspv, READS_WEIGHTS},
     {"gamma_clusters", fit, mc_gamma_clusters, READS_WEIGHTS},
     {"minimum_linkage", fit, mc_minimum_linkage, READS_WEIGHTS},
-    {"cut", cut, mc_ghcpc, READS_WEIGHTS},
+    {"cut", cut, mc_ghcpc, READS_WEIGHTS | CALLS_LOG},
     {"linkage", linkage, mc_hcpc, READS_WEIGHTS},
-    {"predict", predict, mc_ghcpc, READS_WEIGHTS | ALLOCATES | NEEDS_ROWS},
+    {"predict", predict, mc_ghcpc, READS_WEIGHTS | ALLOCATES | NEEDS_ROWS | CALLS_LOG},
     {"potential", potential, NULL, READS_WEIGHTS},
     {"potential_matrix", potential_matrix, NULL, SQUARE},
     {"edge_weighted_tree", tree, NULL, READS_WEIGHTS},
@@ -349,7 +350,7 @@ const Call calls[] = {
     {"neighbors", neighbors, NULL, 0},
     {"geodesic_neighbors", neighbors, NULL, 0},
     {"shortest_paths", on_graph, NULL, READS_GRAPH},
-    {"ghcpc_graph", on_graph, NULL, READS_GRAPH},
+    {"ghcpc_graph", on_graph, NULL, READS_GRAPH | CALLS_LOG},
     {"geodesic_distances", geodesic_distances, NULL, 0},
     {"reconstruction_weights", reconstruction_weights, NULL, CALLS_EXP},
     {"project", project, NULL, 0},
@@ -387,6 +388,7 @@ uint64_t digest_of(const Call *call, mc_workspace *workspace, const Case *c) {
 }
 
 void record_if_portable(const Call *call, const Case *c, uint64_t digest) {
+    if (call->traits & CALLS_LOG) return;
     if (!(call->traits & CALLS_EXP) || c->options.decay == 0) record(digest);
 }
 
