@@ -1,12 +1,14 @@
 """Time every public feature through Python and through C, and measure memory (Linux only)."""
 
+import atexit
 import ctypes
 import re
+import shutil
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -102,15 +104,20 @@ def in_python(runner: Runner) -> float:
     return float(np.median(times(runner)))
 
 
+@cache
+def c_program() -> Path:
+    source, library = Path(__file__).with_suffix(".c"), Path(mc.get_library_dir(), "libmanifoldc.a")
+    program = Path(tempfile.mkdtemp(), "features")
+    atexit.register(shutil.rmtree, program.parent)
+    flags = ["-O2", f"-I{mc.get_include()}", "-lm", "-pthread", "-o", program]
+    subprocess.run(["cc", source, library, *flags], check=True)
+    return program
+
+
 def in_c(name: str, X: np.ndarray, threads: int) -> float:
     """Return the median time through the C library, or 0 if it has no such feature."""
-    source, library = Path(__file__).with_suffix(".c"), Path(mc.get_library_dir(), "libmanifoldc.a")
-    with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder, "features")
-        flags = ["-O2", f"-I{mc.get_include()}", "-lm", "-pthread", "-o", program]
-        subprocess.run(["cc", source, library, *flags], check=True)
-        command = [program, name, *map(str, (threads, *X.shape))]
-        return float(subprocess.check_output(command, input=X.tobytes()) or 0)
+    command = [c_program(), name, *map(str, (threads, *X.shape))]
+    return float(subprocess.check_output(command, input=X.tobytes()) or 0)
 
 
 def extra_megabytes(runner: Runner) -> float:
