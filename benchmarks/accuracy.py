@@ -59,7 +59,7 @@ def clean_and_noisy(folder: Path) -> tuple[Sets, Sets]:
 
 
 def thinned(sets: Sets) -> Sets:
-    """Drop a tenth of the rows, three times over, which undoes any luck of tuning on the sets."""
+    """Drop a tenth of the rows, three times over, to lessen the luck of tuning on the sets."""
     rng, drawn = np.random.default_rng(SEED), {}
     for name, (X, references) in sets.items():
         for draw in range(3):
