@@ -350,7 +350,7 @@ const Call calls[] = {
     {"neighbors", neighbors, NULL, 0},
     {"geodesic_neighbors", neighbors, NULL, 0},
     {"shortest_paths", on_graph, NULL, READS_GRAPH},
-    {"ghcpc_graph", on_graph, NULL, READS_GRAPH | CALLS_LOG},
+    {"ghcpc_graph", on_graph, NULL, READS_GRAPH},
     {"geodesic_distances", geodesic_distances, NULL, 0},
     {"reconstruction_weights", reconstruction_weights, NULL, CALLS_EXP},
     {"project", project, NULL, 0},
