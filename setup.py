@@ -1,7 +1,8 @@
 """Compile the core once, and link it into the extension and into libmanifoldc.
 
 `build_ext --library-only` builds just the C library, also for another platform (see
-docs/platforms.md). `--debug` builds the core for a debugger or a sanitizer.
+docs/platforms.md). `--debug` builds for a debugger or a sanitizer, with the lines of the Cython
+sources. `--baseline-only` leaves out the wider instruction sets, which saves most of the time.
 """
 
 import os
@@ -12,16 +13,20 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent / "tools"))
-from generate import refresh, translate, write_capi, write_finders
+from declarations import engine_names, write_declarations, write_dispatch
+from header import read_header
+from incremental import refresh
+from translate import translate
 
 INCLUDE = ["manifoldc/include", "manifoldc/core"]
 HEADERS = sorted(Path("manifoldc").rglob("*.h"))
+HEADER = read_header()
 ABI3 = [("Py_LIMITED_API", "0x030B0000")]
 
 # No contraction into fused multiply-adds: every instruction set must give the same bits.
@@ -31,18 +36,31 @@ GCC_ENGINES = {
     "avx2": ["-mavx2"],
     "avx512": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
 }
-# /Zc:inline discards the unused Python code, and Py_NO_ENABLE_SHARED its request for
-# python3.lib. Without /GL-, only this version of the linker could read the static library.
-MSVC_FLAGS = ["/fp:precise", "/Zc:inline", "/Gw", "/GL-", "/DPy_NO_ENABLE_SHARED"]
+# Without /GL-, only this version of the linker could read the static library.
+MSVC_FLAGS = ["/fp:precise", "/Gw", "/GL-"]
 MSVC_ENGINES = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
+
+
+class Unit(NamedTuple):
+    """One run of the C compiler."""
+
+    name: str
+    source: Path
+    macros: list
+    flags: list[str]
 
 
 class Build(build_ext):
     """Build the C library, then the extensions."""
 
-    user_options: ClassVar = [*build_ext.user_options, ("library-only", None, "no extensions")]
-    boolean_options: ClassVar = [*build_ext.boolean_options, "library-only"]
+    user_options: ClassVar = [
+        *build_ext.user_options,
+        ("library-only", None, "no extensions"),
+        ("baseline-only", None, "one instruction set"),
+    ]
+    boolean_options: ClassVar = [*build_ext.boolean_options, "library-only", "baseline-only"]
     library_only = False
+    baseline_only = False
 
     @property
     def _msvc(self) -> bool:
@@ -58,26 +76,21 @@ class Build(build_ext):
             self.compiler.initialize(self.plat_name)  # before the threads race to
         if self.library_only:
             self.extensions = []
-        sources = ["manifoldc/core/engine.pyx", "manifoldc/core/library.pyx"]
-        sources += [extension.sources[0] for extension in self.extensions]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            engine, library, *modules = pool.map(partial(translate, self.build_temp), sources)
-            units = [(engine, f"engine_{name}", flags) for name, flags in self._engines().items()]
-            objects = list(pool.map(self._compile, [*units, (library, "library", [])]))
+        objects = self._compile_all()
+        modules = [objects.pop(extension.name) for extension in self.extensions]
         self._lib.mkdir(parents=True, exist_ok=True)
-        archive = self._link_static(objects)
-        self._link_shared(objects)
-        write_finders(self._lib, self.distribution.get_version())
+        archive = self._link_static([*objects.values()])
+        self._link_shared([*objects.values()])
+        self._write_finders()
 
         for extension, module in zip(self.extensions, modules, strict=True):
-            extension.sources = [str(module)]
-            if extension.name == "manifoldc._binding":
-                extension.extra_objects = [str(archive)]
-                extension.depends = [*extension.depends, str(archive)]
+            extension.sources = []
+            extension.extra_objects = [str(module)]
+            if extension.name == "manifoldc._binding.extension":
+                extension.extra_objects.append(str(archive))
+            extension.depends = extension.extra_objects
             if self.plat_name.startswith("linux"):  # never bind to another copy of the core
                 extension.extra_link_args = ["-Wl,--exclude-libs,ALL", "-lm", "-pthread"]
-            if not self._msvc:
-                extension.extra_compile_args = [] if self.debug else ["-g0"]
         if not self._msvc:  # some Pythons pass on a run path to their own folder
             linker = self.compiler.linker_so
             self.compiler.linker_so = [word for word in linker if not word.startswith("-Wl,-rpath")]
@@ -92,7 +105,8 @@ class Build(build_ext):
     def _engines(self) -> dict[str, list[str]]:
         """Return the flags of each instruction set that the target may have."""
         target = f"{self.plat_name} {os.environ.get('ARCHFLAGS', '')}"
-        if not any(name in target for name in ("x86_64", "amd64", "universal2")):
+        is_x86 = any(name in target for name in ("x86_64", "amd64", "universal2"))
+        if self.baseline_only or not is_x86:
             return {"baseline": []}
         engines = MSVC_ENGINES if self._msvc else GCC_ENGINES
         if target.startswith("macosx"):  # one command may compile for two architectures
@@ -102,26 +116,57 @@ class Build(build_ext):
             }
         return {"baseline": [], **engines}
 
-    def _compile(self, unit: tuple[Path, str, list[str]]) -> Path:
-        source, name, flags = unit
+    def _compile_all(self) -> dict[str, Path]:
+        """Return the object files of the core and of the extensions, by name."""
+        folder = Path(self.build_temp)
+        engines = self._engines()
+        sources = [Path("manifoldc/core/engine.pyx"), Path("manifoldc/core/library.pyx")]
+        sources += [Path(extension.sources[0]) for extension in self.extensions]
+        to_c = partial(translate, folder=folder, line_directives=bool(self.debug))
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            engine, library, *modules = pool.map(to_c, sources)
+            dispatch = write_dispatch(HEADER, [*engines], folder / "dispatch.c")
+            core_flags = MSVC_FLAGS if self._msvc else GCC_FLAGS
+            units = [
+                Unit(f"engine_{name}", engine, engine_names(HEADER, name), core_flags + flags)
+                for name, flags in engines.items()
+            ]
+            exported = [("MC_BUILDING", None), ("MC_N_ENGINES", str(len(engines)))]
+            units.append(Unit("library", library, exported, core_flags))
+            units.append(Unit("dispatch", dispatch, exported, core_flags))
+            for extension, module in zip(self.extensions, modules, strict=True):
+                units.append(Unit(extension.name, module, ABI3, []))
+            objects = pool.map(self._compile, units)
+            return {unit.name: made for unit, made in zip(units, objects, strict=True)}
+
+    def _compile(self, unit: Unit) -> Path:
         if self._msvc:
-            command, flags = [self.compiler.cc], [*MSVC_FLAGS, *flags]
+            command = [self.compiler.cc]
+            flags = unit.flags
         else:
-            level = ["-O1", "-g"] if self.debug else ["-O3", "-g0"]
-            command, flags = self.compiler.compiler_so, [*level, *GCC_FLAGS, *flags]
+            command = self.compiler.compiler_so
+            flags = [*(["-O1", "-g"] if self.debug else ["-O3", "-g0"]), *unit.flags]
             if self.plat_name.startswith("win"):  # MinGW does not align its stack for AVX
                 flags.append("-Wa,-muse-unaligned-vector-move")
-        macros = [*ABI3, ("MC_BUILDING", None), ("MC_UNIT", f"mc_{name}")]
-        target = Path(self.build_temp, name + self.compiler.obj_extension)
+        folder = Path(self.build_temp, unit.name)
+        target = Path(self.build_temp, unit.name + self.compiler.obj_extension)
 
         def compile_unit() -> None:
-            folder = str(target.with_suffix(""))
             (made,) = self.compiler.compile(
-                [str(source)], folder, macros, INCLUDE, extra_postargs=flags
+                [str(unit.source)], str(folder), unit.macros, INCLUDE, extra_postargs=flags
             )
             os.replace(made, target)  # an archive's members need distinct names
 
-        return refresh(target, [source, *HEADERS], [command, flags, macros], compile_unit)
+        return refresh(target, [unit.source, *HEADERS], [command, flags, unit.macros], compile_unit)
+
+    def _write_finders(self) -> None:
+        """Write the files by which CMake and pkg-config find the library."""
+        for template in Path("tools").glob("*.in"):
+            is_pkg_config = template.stem.endswith(".pc")
+            folder = self._lib / ("pkgconfig" if is_pkg_config else "cmake/manifoldc")
+            folder.mkdir(parents=True, exist_ok=True)
+            text = template.read_text().replace("@VERSION@", self.distribution.get_version())
+            (folder / template.stem).write_text(text)
 
     def _link_static(self, objects: list[Path]) -> Path:
         name = "libmanifoldc_static" if self._msvc else "manifoldc"
@@ -149,18 +194,11 @@ class Build(build_ext):
         return refresh(target, objects, command, partial(subprocess.check_call, command))
 
 
-write_capi()
+write_declarations(HEADER)
 setup(
     ext_modules=[
-        Extension(
-            f"manifoldc.{name}",
-            [f"manifoldc/{name}.pyx"],
-            include_dirs=INCLUDE,
-            define_macros=ABI3,
-            depends=[header.as_posix() for header in HEADERS],
-            py_limited_api=True,
-        )
-        for name in ("_binding", "capi")
+        Extension(name, [name.replace(".", "/") + ".pyx"], py_limited_api=True)
+        for name in ("manifoldc._binding.extension", "manifoldc.capi")
     ],
     cmdclass={"build_ext": Build},
     options={"bdist_wheel": {"py_limited_api": "cp311"}},

@@ -18,7 +18,7 @@ import report
 from scipy.spatial.distance import cdist
 
 import manifoldc as mc
-from manifoldc import _binding
+from manifoldc._binding import extension
 
 RNG = np.random.default_rng(2028)
 SMALL, LARGE = 700, 200_000
@@ -126,7 +126,7 @@ def extra_megabytes(runner: Runner) -> float:
     def megabytes(field: str) -> float:
         return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 977
 
-    _binding.release_memory()
+    extension.release_memory()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = megabytes("VmRSS")
@@ -189,7 +189,7 @@ def pair_kernel(_: Path) -> None:
     for d in (2, 3, 16, 64):
         X = data.blobs(10_000, d, RNG)
         best = times(partial(mc.potential, X, delta=0.01, tolerance=0, n_threads=1), 1).min()
-        report.row(f"{d} dimensions, {_binding.simd()}", f"{len(X) ** 2 / 2e6 / best:,.0f}")
+        report.row(f"{d} dimensions, {extension.simd()}", f"{len(X) ** 2 / 2e6 / best:,.0f}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from importlib import import_module
 from types import ModuleType
 
-from manifoldc._paths import get_include, get_library_dir
+from manifoldc._support.paths import get_include, get_library_dir
 from manifoldc.clustering import CSPV, GHCPC, HCPC, PHA
 from manifoldc.embedding import GNPE, NPE
 from manifoldc.graphs import geodesic_distances, geodesic_neighbors, neighbor_graph, shortest_paths

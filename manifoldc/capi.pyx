@@ -10,7 +10,7 @@ from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 cdef bind(dict exported):
     from ctypes import CDLL, c_void_p, cast
 
-    from manifoldc._paths import shared_library
+    from manifoldc._support.paths import shared_library
 
     library = CDLL(shared_library())  # ctypes never unloads it
     for name, capsule in exported.items():

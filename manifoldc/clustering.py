@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from manifoldc import _binding
-from manifoldc._clusterer import Clusterer
-from manifoldc._docs import with_shared_docs
-from manifoldc._inputs import as_graph, as_weights, is_sparse
-from manifoldc._progress import as_listener
+from manifoldc._base.clusterer import Clusterer
+from manifoldc._binding import extension
+from manifoldc._support.docs import with_shared_docs
+from manifoldc._support.inputs import as_graph, as_weights, is_sparse
+from manifoldc._support.progress import as_listener
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._clusterer import Clustering
-    from manifoldc._types import Floats, Indices, Mask, Metric, Progress
+    from manifoldc._base.clusterer import Clustering
+    from manifoldc._support.types import Floats, Indices, Mask, Metric, Progress
 
 
 class _FindsNoise(Clusterer):
@@ -107,7 +107,7 @@ class GHCPC(_FindsNoise):
             raise ValueError("box cannot be used with the precomputed metric")
         graph, fitted.n_features, fitted.X, fitted.box = as_graph("X", X), X.shape[0], None, None
         weights, listener = as_weights(sample_weight, X.shape[0]), as_listener(self.progress)
-        labels, fitted.model = _binding.fit_graph(graph, vars(self), weights, listener)
+        labels, fitted.model = extension.fit_graph(graph, vars(self), weights, listener)
         return labels
 
 

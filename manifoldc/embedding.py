@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from manifoldc._docs import with_shared_docs
-from manifoldc._embedder import Embedder
+from manifoldc._base.embedder import Embedder
+from manifoldc._support.docs import with_shared_docs
 
 if TYPE_CHECKING:
-    from manifoldc._types import Progress
+    from manifoldc._support.types import Progress
 
 
 @with_shared_docs

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from manifoldc import _binding
-from manifoldc._docs import with_shared_docs
-from manifoldc._inputs import as_box, as_graph, as_matrix, as_sources
-from manifoldc._progress import as_listener
+from manifoldc._binding import extension
+from manifoldc._support.docs import with_shared_docs
+from manifoldc._support.inputs import as_box, as_graph, as_matrix, as_sources
+from manifoldc._support.progress import as_listener
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
     from scipy.sparse import csr_array
 
-    from manifoldc._types import Floats, Indices, Metric, Progress
+    from manifoldc._support.types import Floats, Indices, Metric, Progress
 
 
 @with_shared_docs
@@ -103,7 +103,7 @@ def shortest_paths(
     given = dict(locals())
     arrays = as_graph("graph", graph)
     starts = as_sources(sources, len(arrays[0]) - 1)
-    return _binding.shortest_paths(arrays, starts, given, as_listener(progress))
+    return extension.shortest_paths(arrays, starts, given, as_listener(progress))
 
 
 @with_shared_docs
@@ -145,7 +145,7 @@ def geodesic_distances(
     """
     given, rows = dict(locals()), as_matrix(X)
     starts, periods = as_sources(sources, len(rows)), as_box(box, rows.shape[1])
-    return _binding.geodesic_distances(rows, starts, given, periods, as_listener(progress))
+    return extension.geodesic_distances(rows, starts, given, periods, as_listener(progress))
 
 
 @with_shared_docs
@@ -189,10 +189,10 @@ def geodesic_neighbors(
 
 def _neighbors(given: dict[str, Any], geodesic: bool) -> tuple[Floats, Indices]:
     rows = as_matrix(given["X"])
-    if _binding.check_count("n_neighbors", given["n_neighbors"]) >= len(rows):
+    if extension.check_count("n_neighbors", given["n_neighbors"]) >= len(rows):
         raise ValueError(
             f"n_neighbors is {given['n_neighbors']}, but X has only {len(rows)} sample(s), "
             "and a row is not its own neighbour"
         )
     box, listener = as_box(given["box"], rows.shape[1]), as_listener(given["progress"])
-    return _binding.neighbors(rows, dict(given), box, listener, geodesic)
+    return extension.neighbors(rows, dict(given), box, listener, geodesic)

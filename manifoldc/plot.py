@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from manifoldc._binding import check_count
-from manifoldc._docs import with_shared_docs
-from manifoldc._inputs import as_groups, as_matrix, column_names
+from manifoldc._binding.extension import check_count
+from manifoldc._support.docs import with_shared_docs
+from manifoldc._support.inputs import as_groups, as_matrix, column_names
 from manifoldc.stages import knee_noise
 
 try:
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
-    from manifoldc._clusterer import Clusterer
-    from manifoldc._types import Floats, Mask
+    from manifoldc._base.clusterer import Clusterer
+    from manifoldc._support.types import Floats, Mask
 
 __all__ = ["clusters", "decision_graph", "dendrogram", "embedding", "potential_curve", "tree"]
 

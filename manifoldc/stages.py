@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from manifoldc import _binding
-from manifoldc._docs import with_shared_docs
-from manifoldc._inputs import as_box, as_groups, as_matrix, as_vector, as_weights
-from manifoldc._progress import as_listener
+from manifoldc._binding import extension
+from manifoldc._support.docs import with_shared_docs
+from manifoldc._support.inputs import as_box, as_groups, as_matrix, as_vector, as_weights
+from manifoldc._support.progress import as_listener
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._types import Floats, Indices, Listener, Mask, Metric, Progress
+    from manifoldc._support.types import Floats, Indices, Listener, Mask, Metric, Progress
 
 
 @with_shared_docs
@@ -50,7 +50,7 @@ def potential(
     >>> potential([[0], [1], [5]])
     array([-1.2 , -1.25, -0.45])
     """
-    return _binding.potential(*_prepare(locals()), False)
+    return extension.potential(*_prepare(locals()), False)
 
 
 @with_shared_docs
@@ -86,7 +86,7 @@ def potential_matrix(
            [-1.  ,  0.  , -0.25],
            [-0.2 , -0.25,  0.  ]])
     """
-    return _binding.potential(*_prepare(locals()), True)
+    return extension.potential(*_prepare(locals()), True)
 
 
 @with_shared_docs
@@ -127,7 +127,7 @@ def edge_weighted_tree(
     >>> edge_weighted_tree([[0], [1], [5]])
     (array([1, 1, 1], dtype=int32), array([1., 0., 4.]))
     """
-    return _binding.edge_weighted_tree(*_prepare(locals()))
+    return extension.edge_weighted_tree(*_prepare(locals()))
 
 
 @with_shared_docs
@@ -167,7 +167,7 @@ def gamma_clusters(
     >>> gamma_clusters([[0], [1], [2], [10], [11]])
     array([0, 0, 0, 1, 1], dtype=int32)
     """
-    return _binding.fit("gamma_clusters", *_prepare(locals()))[0]
+    return extension.fit("gamma_clusters", *_prepare(locals()))[0]
 
 
 @with_shared_docs
@@ -212,7 +212,7 @@ def minimum_linkage(
     """
     if min_cluster_fraction is None:
         min_cluster_fraction = 0.02 if n_clusters is None else 0
-    return _binding.fit("minimum_linkage", *_prepare(locals()))[0]
+    return extension.fit("minimum_linkage", *_prepare(locals()))[0]
 
 
 @with_shared_docs
@@ -239,7 +239,7 @@ def knee_noise(potential: ArrayLike, *, sample_weight: ArrayLike | None = None) 
     array([False, False, False, False, False,  True])
     """
     values = as_vector("potential", potential)
-    return _binding.knee_noise(values, as_weights(sample_weight, len(values)))
+    return extension.knee_noise(values, as_weights(sample_weight, len(values)))
 
 
 @with_shared_docs
@@ -268,7 +268,7 @@ def layers(
     (array([ True, False, False, False]), array([False, False, False,  True]))
     """
     values = as_vector("potential", potential)
-    return _binding.layers(values, as_weights(sample_weight, len(values)), layer_fraction)
+    return extension.layers(values, as_weights(sample_weight, len(values)), layer_fraction)
 
 
 def _prepare(

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from manifoldc import _binding, clustering, embedding
-from manifoldc._clusterer import MODEL_DTYPES, Clusterer, Clustering
-from manifoldc._embedder import Embedder, Projection
+from manifoldc import clustering, embedding
+from manifoldc._base.clusterer import MODEL_DTYPES, Clusterer, Clustering
+from manifoldc._base.embedder import Embedder, Projection
+from manifoldc._binding import extension
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -108,7 +109,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
                 header = json.loads(str(arrays["header"]))
-                version = _binding.check_count("format_version", header["format_version"])
+                version = extension.check_count("format_version", header["format_version"])
                 if version <= FORMAT_VERSION:
                     return _restore(header, arrays)
         except MemoryError:
@@ -203,5 +204,5 @@ def _restore_clustering(fit: dict[str, Any], stored: dict[str, Any]) -> Clusteri
         absent = name not in stored and name in ("noise", "reach", "outlier_score", "weights")
         length = lengths.get(name, n)
         fitted.model[name] = None if absent else _checked(stored, name, dtype, length).tobytes()
-    _binding.cut(fitted.model, fit["n_clusters"], True)  # the core checks the hierarchy
+    extension.cut(fitted.model, fit["n_clusters"], True)  # the core checks the hierarchy
     return fitted

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from manifoldc import _binding
-from manifoldc._clusterer import Clusterer
+from manifoldc._base.clusterer import Clusterer
+from manifoldc._binding import extension
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from manifoldc._clusterer import Clustering
-    from manifoldc._types import Floats, Mask
+    from manifoldc._base.clusterer import Clustering
+    from manifoldc._support.types import Floats, Mask
 
 
 class Tracker:
@@ -52,7 +52,7 @@ class Tracker:
         if not isinstance(estimator, Clusterer):
             raise TypeError(f"estimator must be a clusterer such as GHCPC(), not {estimator!r}")
         if max_shift is not None:
-            _binding.check_number("max_shift", max_shift)
+            extension.check_number("max_shift", max_shift)
         self.estimator, self.max_shift = estimator, max_shift
         self.estimator_: Clusterer | None = None
         self.ids_: NDArray[np.int64] = np.empty(0, np.int64)

@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from manifoldc import _binding
+from manifoldc._binding import extension
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
@@ -16,8 +16,8 @@ def use_simd(monkeypatch):
 
     def use(name):
         monkeypatch.setenv("MANIFOLDC_SIMD", name)
-        _binding.release_memory()
-        return _binding.simd()
+        extension.release_memory()
+        return extension.simd()
 
     yield use
-    _binding.release_memory()
+    extension.release_memory()

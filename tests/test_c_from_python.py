@@ -49,13 +49,6 @@ def test_capi_has_the_signatures_of_the_header():
     assert signatures(r"(?m)^cdef (.*) \(\*(mc_\w+)\)\(\s*([^)]*)\)", CAPI) == FUNCTIONS
 
 
-def test_library_pxd_has_the_signatures_of_the_header():
-    source = ROOT / "manifoldc" / "_library.pxd"
-    if not source.exists():
-        pytest.skip("needs the sources")
-    assert signatures(r"(?m)^ +(\S.*?) (mc_\w+)\(([^)]*)\)", source.read_text()) == FUNCTIONS
-
-
 def test_capi_has_the_structs_and_constants_of_the_header():
     def fields(lines):
         return [(bare_type(line), re.findall(r"\w+", line)[-1]) for line in lines if line.strip()]
@@ -99,7 +92,7 @@ def test_every_function_can_be_cimported(tmp_path):
     (tmp_path / "frames.pyx").write_text(
         f"from manifoldc.capi cimport {', '.join(FUNCTIONS)}\n"
         "from ctypes import CDLL, c_void_p, cast\n"
-        "from manifoldc._paths import shared_library\n"
+        "from manifoldc._support.paths import shared_library\n"
         "library = CDLL(shared_library())\n"
         + "".join(
             f"assert <size_t>{name} == cast(library.{name}, c_void_p).value\n" for name in FUNCTIONS

@@ -188,7 +188,7 @@ def test_library_cannot_call_python_print_or_abort():
 
 @linux
 def test_nothing_points_at_the_build_machine():
-    binaries = [LIB / "libmanifoldc.so", *LIB.parent.glob("*.so")]
+    binaries = [LIB / "libmanifoldc.so", *LIB.parent.rglob("*.abi3.so")]
     assert len(binaries) == 3
     for path in binaries:
         assert not re.search("RPATH|RUNPATH|libpython", run("readelf", "--dynamic", path))

@@ -1,35 +1,25 @@
-"""The functions of manifoldc.h: each checks its pointers and sizes, and hands on the work."""
+# cython: cdivision=True, cpow=True, infer_types=True
+"""The functions of manifoldc.h that do no heavy work, and so are compiled only once."""
 
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free, getenv
 from libc.string cimport memcpy, strcmp
 
-from manifoldc.core.api.dispatch cimport (
-    Engine, mc_engine_avx2, mc_engine_avx512, mc_engine_baseline,
+from manifoldc.core.calls.options cimport default_options
+from manifoldc.core.header cimport (
+    MC_BAD_OPTION, MC_BAD_SHAPE, MC_BAD_VALUE, MC_CANCELLED, MC_NOT_FINITE, MC_NO_MEMORY,
+    MC_NULL_POINTER, MC_OK, MC_TOO_FEW_POINTS, MC_TOO_LARGE, mc_model, mc_options, mc_predictor,
+    mc_progress, mc_status, mc_workspace,
 )
-from manifoldc.core.api.options cimport default_options, read_options
+from manifoldc.core.model.predictor cimport Predictor, free_predictor
 from manifoldc.core.runtime.arena cimport arena_bytes, free_arena
-from manifoldc.core.runtime.checks cimport check_pointer, check_size
 from manifoldc.core.runtime.platform cimport atomic_get, atomic_set, probe_cpu
-from manifoldc.core.runtime.team cimport close_team
-from manifoldc.core.runtime.types cimport (
-    MC_BAD_OPTION, MC_BAD_SHAPE, MC_BAD_VALUE, MC_CANCELLED, MC_NO_MEMORY,
-    MC_NOT_FINITE, MC_NULL_POINTER, MC_OK, MC_TOO_FEW_POINTS, MC_TOO_LARGE,
-    mc_model, mc_options, mc_progress, mc_status, mc_workspace,
-)
-from manifoldc.core.runtime.workspace cimport Workspace, begin_call, end_call, fail, failed
-from manifoldc.core.space.entrance cimport Input
-from manifoldc.core.stages.hierarchy cimport check_model
+from manifoldc.core.runtime.thread_pool cimport close_pool
+from manifoldc.core.runtime.workspace cimport Workspace
 
 
-cdef extern from "runtime/standalone.h":
-    pass
-
-
-cdef struct Session:  # what an mc_workspace is
-    Workspace ws
-    Engine engine
-    const char* simd
+cdef extern from *:
+    const int MC_N_ENGINES  # how many instruction sets setup.py compiled
 
 
 cdef int64_t probed_level  # one more than probe_cpu(), which is slow in a virtual machine
@@ -63,29 +53,36 @@ cdef public const char* mc_status_message(mc_status status) noexcept nogil:
 
 
 cdef public mc_workspace* mc_workspace_new() noexcept nogil:
-    session = <Session*>calloc(1, sizeof(Session))
-    if session == NULL:
+    ws = <Workspace*>calloc(1, sizeof(Workspace))
+    if ws == NULL:
         return NULL
     if atomic_get(&probed_level) == 0:
         atomic_set(&probed_level, 1 + probe_cpu())
-    level = atomic_get(&probed_level) - 1
+    ws.simd_level = min(<int>atomic_get(&probed_level), MC_N_ENGINES) - 1
     cap = getenv("MANIFOLDC_SIMD")
-    if level == 0 or (cap != NULL and strcmp(cap, "baseline") == 0):
-        session.simd = "baseline"
-        mc_engine_baseline(&session.engine)
-    elif level == 1 or (cap != NULL and strcmp(cap, "avx2") == 0):
-        session.simd = "avx2"
-        mc_engine_avx2(&session.engine)
-    else:
-        session.simd = "avx512"
-        mc_engine_avx512(&session.engine)
-    session.ws.team.size = 1
-    return <mc_workspace*>session
+    for level in range(ws.simd_level):
+        if cap != NULL and strcmp(cap, simd_name(level)) == 0:
+            ws.simd_level = level
+    ws.pool.size = 1
+    return <mc_workspace*>ws
+
+
+cdef const char* simd_name(int level) noexcept nogil:
+    if level == 0:
+        return "baseline"
+    if level == 1:
+        return "avx2"
+    return "avx512"
+
+
+cdef public int mc_simd_level(const mc_workspace* workspace) noexcept nogil:
+    """Tell the generated dispatch which copy of a call to run. It is not exported."""
+    return (<const Workspace*>workspace).simd_level
 
 
 cdef public void mc_workspace_free(mc_workspace* workspace) noexcept nogil:
     if workspace != NULL:
-        close_team(&(<Workspace*>workspace).team)
+        close_pool(&(<Workspace*>workspace).pool)
         free_arena(&(<Workspace*>workspace).scratch)
         free_arena(&(<Workspace*>workspace).kept)
         free(workspace)
@@ -117,7 +114,7 @@ cdef public void mc_workspace_trim(mc_workspace* workspace) noexcept nogil:
 cdef public const char* mc_workspace_simd(const mc_workspace* workspace) noexcept nogil:
     if workspace == NULL:
         return ""
-    return (<const Session*>workspace).simd
+    return simd_name(mc_simd_level(workspace))
 
 
 cdef public const char* mc_error_detail(const mc_workspace* workspace) noexcept nogil:
@@ -133,52 +130,12 @@ cdef public void mc_options_init(mc_options* options, size_t size) noexcept nogi
         memcpy(options, &defaults, min(size, sizeof(defaults)))
 
 
-# The frame of a call
+cdef public const mc_model* mc_last_model(const mc_workspace* workspace) noexcept nogil:
+    ws = <const Workspace*>workspace
+    if ws == NULL or not ws.has_model:
+        return NULL
+    return &ws.model
 
 
-cdef bint begin(mc_workspace* workspace) noexcept nogil:
-    if workspace != NULL:
-        begin_call(<Workspace*>workspace)
-    return workspace != NULL
-
-
-cdef mc_status end(mc_workspace* workspace) noexcept nogil:
-    return end_call(<Workspace*>workspace) if workspace != NULL else MC_NULL_POINTER
-
-
-cdef bint has(mc_workspace* workspace, const char* name, const void* pointer) noexcept nogil:
-    check_pointer(<Workspace*>workspace, name, pointer)
-    return not failed(<Workspace*>workspace)
-
-
-cdef bint begin_on_rows(
-    mc_workspace* workspace, Input* data, const double* x, size_t n, size_t d,
-    const mc_options* options, const void* out,
-) noexcept nogil:
-    """Begin a call and fill `data`. Tell whether there is work to do."""
-    ws = <Workspace*>workspace
-    if not begin(workspace):
-        return False
-    data[0] = Input(x, n, d, read_options(ws, options))
-    if n == 0:
-        return False
-    check_size(ws, "X", n, d)
-    if d == 0:
-        fail(ws, MC_BAD_SHAPE, "X has no columns", 0, 0)
-    return has(workspace, "X", x) and has(workspace, "the output", out)
-
-
-cdef bint begin_on_model(mc_workspace* workspace, const mc_model* model) noexcept nogil:
-    if not (begin(workspace) and has(workspace, "model", model)) or model.n_rows == 0:
-        return False
-    check_model(<Workspace*>workspace, model)
-    return not failed(<Workspace*>workspace)
-
-
-cdef Engine* engine(mc_workspace* workspace) noexcept nogil:
-    return &(<Session*>workspace).engine
-
-
-include "exports/clustering.pxi"
-include "exports/stages.pxi"
-include "exports/graphs.pxi"
+cdef public void mc_predictor_free(mc_predictor* predictor) noexcept nogil:
+    free_predictor(<Predictor*>predictor)

@@ -1,3 +1,4 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """A stack of memory blocks that only grow, so that a repeated call allocates nothing."""
 
 from manifoldc.core.runtime.platform cimport block_free, block_new

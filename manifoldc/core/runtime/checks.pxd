@@ -1,3 +1,4 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """Checks of a caller's arrays. Each records its error in the workspace and names the row."""
 
 from libc.math cimport isfinite, isnan
@@ -5,17 +6,19 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t
 from libc.stdio cimport snprintf
 from libc.string cimport memcpy
 
-from manifoldc.core.runtime.types cimport (
+from manifoldc.core.header cimport (
     MC_BAD_VALUE, MC_MAX_CELLS, MC_MAX_ROWS, MC_NOT_FINITE, MC_NULL_POINTER, MC_TOO_LARGE,
     mc_status,
 )
-from manifoldc.core.runtime.workspace cimport Workspace, chunks, fail, failed, interrupted
+from manifoldc.core.runtime.parallel cimport ceil_div
+from manifoldc.core.runtime.progress cimport interrupted
+from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 
 cdef enum:
     SCAN_SIZE = 1 << 20
 
 
-cdef inline void fail_on(
+cdef inline void fail_named(
     Workspace* ws, mc_status status, const char* name, const char* message,
     double first, double second,
 ) noexcept nogil:
@@ -27,14 +30,14 @@ cdef inline void fail_on(
 
 cdef inline void check_pointer(Workspace* ws, const char* name, const void* array) noexcept nogil:
     if array == NULL:
-        fail_on(ws, MC_NULL_POINTER, name, "is NULL", 0, 0)
+        fail_named(ws, MC_NULL_POINTER, name, "is NULL", 0, 0)
 
 
 cdef inline void check_size(Workspace* ws, const char* name, size_t n, size_t d) noexcept nogil:
     if n > <size_t>MC_MAX_ROWS:
-        fail_on(ws, MC_TOO_LARGE, name, "has %.0f rows; the limit is %.0f", n, MC_MAX_ROWS)
+        fail_named(ws, MC_TOO_LARGE, name, "has %.0f rows; the limit is %.0f", n, MC_MAX_ROWS)
     elif <double>max(n, <size_t>1) * d > MC_MAX_CELLS:
-        fail_on(ws, MC_TOO_LARGE, name, "is %.0f x %.0f; the limit is 1e12 values", n, d)
+        fail_named(ws, MC_TOO_LARGE, name, "is %.0f x %.0f; the limit is 1e12 values", n, d)
 
 
 cdef inline double largest_magnitude(const double* values, Py_ssize_t count) noexcept nogil:
@@ -53,7 +56,7 @@ cdef inline double check_finite(
 ) noexcept nogil:
     """Return the largest magnitude in a matrix that must be finite."""
     cdef double largest = 0
-    for chunk in range(chunks(n * d, SCAN_SIZE)):
+    for chunk in range(ceil_div(n * d, SCAN_SIZE)):
         at = chunk * SCAN_SIZE
         if interrupted(ws, 0):
             break
@@ -62,10 +65,10 @@ cdef inline double check_finite(
             while isfinite(x[at]):
                 at += 1
             if isnan(x[at]):
-                fail_on(
+                fail_named(
                     ws, MC_NOT_FINITE, name, "has NaN at row %.0f, column %.0f", at // d, at % d
                 )
-            fail_on(
+            fail_named(
                 ws, MC_NOT_FINITE, name, "has infinity at row %.0f, column %.0f", at // d, at % d
             )
         largest = max(largest, here)
@@ -79,7 +82,7 @@ cdef inline double check_not_negative(
     largest = check_finite(ws, name, x, n, d)
     for at in range(0 if failed(ws) else n * d):
         if x[at] < 0:
-            fail_on(ws, MC_BAD_VALUE, name, "is negative at row %.0f, column %.0f", at // d, at % d)
+            fail_named(ws, MC_BAD_VALUE, name, "is negative at row %.0f, column %.0f", at // d, at % d)
             break
     return largest
 
@@ -101,5 +104,5 @@ cdef inline void check_indices(
 ) noexcept nogil:
     for i in range(0 if failed(ws) else count):
         if not low <= index[i] < stop:
-            fail_on(ws, MC_BAD_VALUE, name, "has %.0f at position %.0f, out of range", index[i], i)
+            fail_named(ws, MC_BAD_VALUE, name, "has %.0f at position %.0f, out of range", index[i], i)
             return

@@ -1,9 +1,11 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """A four-way min-heap of numbered items whose keys can change."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from manifoldc.core.runtime.workspace cimport Workspace, doubles, failed, indices
+from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices
+from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 
 cdef struct Heap:
@@ -13,7 +15,7 @@ cdef struct Heap:
     Py_ssize_t size
 
 
-cdef inline Heap heap_at(
+cdef inline Heap new_heap_in(
     double* key, int32_t* item, int32_t* place, Py_ssize_t room
 ) noexcept nogil:
     """Return an empty heap in the given memory. `key` has four more entries than `room`."""
@@ -25,8 +27,8 @@ cdef inline Heap heap_at(
 
 
 cdef inline Heap new_heap(Workspace* ws, Py_ssize_t room) noexcept nogil:
-    key, item, place = doubles(ws, room + 4), indices(ws, room), indices(ws, room)
-    return heap_at(key, item, place, room) if not failed(ws) else Heap(NULL, NULL, NULL, 0)
+    key, item, place = alloc_doubles(ws, room + 4), alloc_indices(ws, room), alloc_indices(ws, room)
+    return new_heap_in(key, item, place, room) if not failed(ws) else Heap(NULL, NULL, NULL, 0)
 
 
 cdef inline void put(Heap* heap, Py_ssize_t at, int32_t item, double key) noexcept nogil:
@@ -62,7 +64,7 @@ cdef inline void lower_key(Heap* heap, int32_t item, double key) noexcept nogil:
     rise(heap, at, item, key)
 
 
-cdef inline int32_t pop(Heap* heap) noexcept nogil:
+cdef inline int32_t pop_least(Heap* heap) noexcept nogil:
     """Remove and return an item with the least key."""
     top = heap.item[0]
     heap.size -= 1

@@ -1,3 +1,4 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """Declarations of platform.h."""
 
 from libc.stdint cimport int64_t, uint64_t

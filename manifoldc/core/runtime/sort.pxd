@@ -1,10 +1,13 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """A stable sort of indices by value: radix passes from the top bits down, then insertion."""
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from manifoldc.core.runtime.memory cimport alloc, mark_scratch, release_scratch
+from manifoldc.core.runtime.parallel cimport parallel_tasks
 from manifoldc.core.runtime.platform cimport bit_length
-from manifoldc.core.runtime.workspace cimport Workspace, failed, mark, parallel, release, take
+from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 cdef enum:
     MAX_RADIX_BITS = 11
@@ -13,7 +16,7 @@ cdef enum:
     SHARED_SIZE = 4096
 
 
-cdef struct Item:
+cdef struct SortItem:
     uint64_t key
     int32_t index
 
@@ -26,8 +29,8 @@ cdef inline uint64_t sort_key(double value) noexcept nogil:
     return bits ^ (<uint64_t>(<int64_t>bits >> 63) | <uint64_t>1 << 63)
 
 
-cdef inline void insertion_sort(const Item* items, Item* out, Py_ssize_t count) noexcept nogil:
-    cdef Item item
+cdef inline void insertion_sort(const SortItem* items, SortItem* out, Py_ssize_t count) noexcept nogil:
+    cdef SortItem item
     for i in range(count):
         item, place = items[i], i
         while place > 0 and out[place - 1].key > item.key:
@@ -36,8 +39,8 @@ cdef inline void insertion_sort(const Item* items, Item* out, Py_ssize_t count) 
         out[place] = item
 
 
-cdef inline Py_ssize_t deal(
-    const Item* items, Item* out, Py_ssize_t count, int32_t* end
+cdef inline Py_ssize_t radix_partition(
+    const SortItem* items, SortItem* out, Py_ssize_t count, int32_t* end
 ) noexcept nogil:
     """Deal items into piles of rising keys. Return how many piles, or 0 if all keys are equal."""
     cdef uint64_t low = items[0].key, high = low
@@ -60,14 +63,14 @@ cdef inline Py_ssize_t deal(
     return piles
 
 
-cdef inline void sort_run(Item* items, Item* spare, Py_ssize_t count) noexcept nogil:
+cdef inline void sort_run(SortItem* items, SortItem* spare, Py_ssize_t count) noexcept nogil:
     """Sort on the calling thread. `spare` is scratch of the same size."""
     cdef int32_t end[1 << MAX_RADIX_BITS]
     cdef Py_ssize_t start = 0
     if count <= INSERTION_SIZE:
         insertion_sort(items, items, count)
         return
-    piles = deal(items, spare, count, end)
+    piles = radix_partition(items, spare, count, end)
     for pile in range(piles):
         if end[pile] - start > INSERTION_SIZE:
             sort_run(spare + start, items + start, end[pile] - start)
@@ -77,8 +80,8 @@ cdef inline void sort_run(Item* items, Item* spare, Py_ssize_t count) noexcept n
 
 
 cdef struct Piles:
-    Item* items
-    Item* spare
+    SortItem* items
+    SortItem* spare
     int32_t* end
     Py_ssize_t largest_task
 
@@ -89,11 +92,11 @@ cdef inline void sort_pile(void* job, Py_ssize_t pile, int worker) noexcept nogi
     count = piles.end[pile] - start
     if count <= piles.largest_task:
         sort_run(piles.spare + start, piles.items + start, count)
-        memcpy(piles.items + start, piles.spare + start, count * sizeof(Item))
+        memcpy(piles.items + start, piles.spare + start, count * sizeof(SortItem))
 
 
 cdef inline void sort_items(
-    Workspace* ws, Item* items, Item* spare, Py_ssize_t count
+    Workspace* ws, SortItem* items, SortItem* spare, Py_ssize_t count
 ) noexcept nogil:
     """Sort on all threads. `spare` is scratch of the same size."""
     cdef int32_t end[1 << MAX_RADIX_BITS]
@@ -102,13 +105,13 @@ cdef inline void sort_items(
     if count <= SHARED_SIZE:
         sort_run(items, spare, count)
         return
-    piles = deal(items, spare, count, end)
-    parallel(ws, sort_pile, &job, piles)
+    piles = radix_partition(items, spare, count, end)
+    parallel_tasks(ws, sort_pile, &job, piles)
     for pile in range(piles):
         size = end[pile] - start
         if size > job.largest_task and not failed(ws):
             sort_items(ws, spare + start, items + start, size)
-            memcpy(items + start, spare + start, size * sizeof(Item))
+            memcpy(items + start, spare + start, size * sizeof(SortItem))
         start = end[pile]
 
 
@@ -116,13 +119,13 @@ cdef inline void sort_by(
     Workspace* ws, int32_t* order, Py_ssize_t count, const double* value
 ) noexcept nogil:
     """Sort the indices in `order` by rising `value[index]`, keeping ties as they are."""
-    since = mark(ws)
-    items = <Item*>take(ws, 2 * count, sizeof(Item))
+    since = mark_scratch(ws)
+    items = <SortItem*>alloc(ws, 2 * count, sizeof(SortItem))
     if failed(ws):
         return
     for i in range(count):
-        items[i] = Item(sort_key(value[order[i]]), order[i])
+        items[i] = SortItem(sort_key(value[order[i]]), order[i])
     sort_items(ws, items, items + count, count)
     for i in range(count):
         order[i] = items[i].index
-    release(ws, since)
+    release_scratch(ws, since)

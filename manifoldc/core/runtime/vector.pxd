@@ -1,3 +1,4 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """The processor's widest vector, as a type with a few operations.
 
 Lanes never mix, and every operation on doubles is rounded as IEEE 754 says, so a result
@@ -21,9 +22,9 @@ cdef extern from "runtime/vector.h" nogil:
     Vector subtract "v_subtract"(Vector, Vector)
     Vector multiply "v_multiply"(Vector, Vector)
     Vector divide "v_divide"(Vector, Vector)
-    Vector root "v_root"(Vector)
-    Vector least "v_least"(Vector, Vector)
-    Vector greatest "v_greatest"(Vector, Vector)
+    Vector square_root "v_root"(Vector)
+    Vector minimum "v_least"(Vector, Vector)
+    Vector maximum "v_greatest"(Vector, Vector)
     Vector if_less "v_if_less"(Vector a, Vector b, Vector then, Vector otherwise)
     bint any_less "v_any_less"(Vector, Vector)
     bint any_at_most "v_any_at_most"(Vector, Vector)

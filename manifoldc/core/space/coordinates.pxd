@@ -1,18 +1,21 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """A caller's rows as coordinates of a space: checked, wrapped or normalised, and rescaled."""
 
 from libc.math cimport INFINITY, fabs, fmod, sqrt
 
+from manifoldc.core.header cimport MC_BAD_VALUE, MC_COSINE
 from manifoldc.core.runtime.checks cimport check_finite, largest_magnitude
-from manifoldc.core.runtime.types cimport MC_BAD_VALUE, MC_COSINE
-from manifoldc.core.runtime.workspace cimport Workspace, doubles, fail, failed, parallel_ranges
-from manifoldc.core.space.metric cimport Scale, Space, exponent_for, power_of_two, scaled
+from manifoldc.core.runtime.memory cimport alloc_doubles
+from manifoldc.core.runtime.parallel cimport parallel_ranges
+from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
+from manifoldc.core.space.metric cimport PowerOfTwo, Space, exponent_for, power_of_two, times_power
 
 
 cdef struct Conversion:
     const Space* space
     const double* source
     double* x
-    Scale scale
+    PowerOfTwo scale
 
 
 cdef inline double wrapped(double value, double period) noexcept nogil:
@@ -56,7 +59,7 @@ cdef inline void rescale_cells(
     for at in range(first, stop):
         # Only a row that did not set the scale can reach the clamp, where all points are
         # equally far. Below the floor, distinct points could be at distance zero.
-        value = min(max(scaled(source[at], scale), -2.0 ** 490), 2.0 ** 490)
+        value = min(max(times_power(source[at], scale), -2.0 ** 490), 2.0 ** 490)
         x[at] = value if fabs(value) >= 2.0 ** -450 else 0
 
 
@@ -75,13 +78,13 @@ cdef inline double map_into_space(Workspace* ws, Conversion* job, Py_ssize_t n) 
     return 0 if failed(ws) else largest_magnitude(job.x, n * dims)
 
 
-cdef inline double* rescale(Workspace* ws, Conversion* job, Py_ssize_t n) noexcept nogil:
+cdef inline double* rescale_coordinates(Workspace* ws, Conversion* job, Py_ssize_t n) noexcept nogil:
     job.scale = power_of_two(job.space.exponent)
     parallel_ranges(ws, rescale_cells, job, n * job.space.dims, 16384)
     return job.x
 
 
-cdef inline void check_range(
+cdef inline void check_magnitudes(
     Workspace* ws, const double* x, const double* weights, Py_ssize_t n, Py_ssize_t dims,
     double largest,
 ) noexcept nogil:
@@ -102,7 +105,7 @@ cdef inline double* first_coordinates(
     Workspace* ws, Space* space, const double* x, const double* weights, Py_ssize_t n, double* out
 ) noexcept nogil:
     """Convert the rows that a space is made for, and let those with weight set its scale."""
-    cdef Conversion job = Conversion(space, x, out, Scale(1, 1))
+    cdef Conversion job = Conversion(space, x, out, PowerOfTwo(1, 1))
     dims = space.dims
     largest = map_into_space(ws, &job, n)
     if failed(ws):
@@ -112,15 +115,15 @@ cdef inline double* first_coordinates(
         for i in range(n):
             if weights[i] > 0:
                 largest = max(largest, largest_magnitude(job.source + i * dims, dims))
-    check_range(ws, job.source, weights, n, dims, largest)
+    check_magnitudes(ws, job.source, weights, n, dims, largest)
     space.exponent = exponent_for(largest)
-    return rescale(ws, &job, n)
+    return rescale_coordinates(ws, &job, n)
 
 
 cdef inline double* more_coordinates(
     Workspace* ws, const Space* space, const double* x, Py_ssize_t n
 ) noexcept nogil:
     """Convert new rows for a space whose scale is set."""
-    cdef Conversion job = Conversion(space, x, doubles(ws, n * space.dims), Scale(1, 1))
+    cdef Conversion job = Conversion(space, x, alloc_doubles(ws, n * space.dims), PowerOfTwo(1, 1))
     map_into_space(ws, &job, n)
-    return rescale(ws, &job, n)
+    return rescale_coordinates(ws, &job, n)

@@ -1,3 +1,4 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """The one distance kernel: LANES queries against a list of points, or against a box.
 
 Queries are stored axis by axis, one to a lane. A key is summed over the axes in order, so
@@ -7,12 +8,12 @@ it has the same bits in every lane, on every processor, and from either end of t
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
+from manifoldc.core.runtime.parallel cimport ceil_div
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Vector, add, greatest, least, load, multiply, splat, store, subtract,
+    WIDTH, Vector, add, load, maximum, minimum, multiply, splat, store, subtract,
 )
-from manifoldc.core.runtime.workspace cimport chunks
 from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two, scaled
+from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two, times_power
 from manifoldc.core.space.points cimport Points, coordinates
 
 cdef enum:
@@ -21,7 +22,7 @@ cdef enum:
 
 
 # Writes LANES keys for each listed point. The list is filled up to a multiple of four.
-ctypedef void (*Measure)(
+ctypedef void (*DistanceKernel)(
     const Points*, const double* queries, const int32_t* listed, Py_ssize_t count, double* keys
 ) noexcept nogil
 
@@ -38,7 +39,7 @@ cdef inline Vector axis_term(
 ) noexcept nogil:
     """Return an axis's share of a key, from the offsets to a target's near and far sides."""
     if space.period != NULL:
-        near = least(near, subtract(splat(space.period[axis]), far))
+        near = minimum(near, subtract(splat(space.period[axis]), far))
     return multiply(near, near) if keys_are_squares(space) else near
 
 
@@ -57,7 +58,7 @@ cdef inline void measure_plain(
 ) noexcept nogil:
     cdef const double* rows[4]
     cdef Vector total[8]
-    for step in range(chunks(count, WIDTH // 2)):
+    for step in range(ceil_div(count, WIDTH // 2)):
         for i in range(WIDTH // 2):
             rows[i] = x + listed[step * (WIDTH // 2) + i] * dims
         for at in range(8):
@@ -77,7 +78,7 @@ cdef inline void measure_general(
 ) noexcept nogil:
     cdef const double* rows[4]
     cdef Vector total[8]
-    for step in range(chunks(count, WIDTH // 2)):
+    for step in range(ceil_div(count, WIDTH // 2)):
         for i in range(WIDTH // 2):
             rows[i] = coordinates(points, listed[step * (WIDTH // 2) + i])
         for at in range(8):
@@ -85,7 +86,7 @@ cdef inline void measure_general(
         for axis in range(points.space.dims):
             for at in range(8):
                 offset = offset_of(queries, rows, axis, at)
-                offset = greatest(offset, subtract(splat(0), offset))
+                offset = maximum(offset, subtract(splat(0), offset))
                 total[at] = add(total[at], axis_term(&points.space, axis, offset, offset))
         for at in range(8):
             store(keys + (8 * step + at) * WIDTH, total[at])
@@ -102,7 +103,7 @@ cdef inline void look_up(
         for lane in range(LANES):  # from the upper triangle, in case rounding broke symmetry
             query = <Py_ssize_t>queries[lane]
             entry = space.matrix[min(query, target) * space.matrix_size + max(query, target)]
-            keys[i * LANES + lane] = scaled(entry, scale) if query != target else 0
+            keys[i * LANES + lane] = times_power(entry, scale) if query != target else 0
 
 
 cdef inline void measure_2d(
@@ -126,7 +127,7 @@ cdef inline void measure_any(
     measure_plain(points.x, points.space.dims, queries, listed, count, keys)
 
 
-cdef inline Measure kernel_for(const Space* space) noexcept nogil:
+cdef inline DistanceKernel kernel_for(const Space* space) noexcept nogil:
     if space.matrix != NULL:
         return look_up
     if space.period != NULL or not keys_are_squares(space):
@@ -147,8 +148,8 @@ cdef inline Vector measure_box(
     for axis in range(space.dims):
         query = load(queries + axis * LANES)
         low, high = splat(box[2 * axis]), splat(box[2 * axis + 1])
-        near = greatest(greatest(subtract(low, query), subtract(query, high)), splat(0))
+        near = maximum(maximum(subtract(low, query), subtract(query, high)), splat(0))
         if space.period != NULL:
-            far = greatest(subtract(query, low), subtract(high, query))
+            far = maximum(subtract(query, low), subtract(high, query))
         total = add(total, axis_term(space, axis, near, far))
     return total

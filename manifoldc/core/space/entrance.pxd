@@ -1,3 +1,4 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """The one entrance: a caller's rows become distinct weighted points.
 
 Rows are sorted by their coordinates and identical ones are folded together, so nothing that
@@ -7,23 +8,25 @@ follows can depend on the order of the rows, or tell a weight from repetition.
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
 
-from manifoldc.core.runtime.checks cimport check_not_negative, check_weights
-from manifoldc.core.runtime.platform cimport prefetch
-from manifoldc.core.runtime.sort cimport Item, sort_items, sort_key
-from manifoldc.core.runtime.types cimport (
+from manifoldc.core.header cimport (
     MC_BAD_OPTION, MC_BAD_SHAPE, MC_BAD_VALUE, MC_COSINE, MC_PRECOMPUTED, mc_options,
 )
-from manifoldc.core.runtime.workspace cimport (
-    Workspace, doubles, fail, failed, flags, indices, interrupted, mark, parallel_ranges, release,
-    take,
+from manifoldc.core.runtime.checks cimport check_not_negative, check_weights
+from manifoldc.core.runtime.memory cimport (
+    alloc, alloc_doubles, alloc_flags, alloc_indices, mark_scratch, release_scratch,
 )
+from manifoldc.core.runtime.parallel cimport parallel_ranges
+from manifoldc.core.runtime.platform cimport prefetch
+from manifoldc.core.runtime.progress cimport interrupted
+from manifoldc.core.runtime.sort cimport SortItem, sort_items, sort_key
+from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.coordinates cimport first_coordinates
-from manifoldc.core.space.locate cimport locate
-from manifoldc.core.space.metric cimport Space, exponent_for, power_of_two, scaled
+from manifoldc.core.space.locate cimport locate_rows
+from manifoldc.core.space.metric cimport Space, exponent_for, power_of_two, times_power
 from manifoldc.core.space.points cimport Points, add_screen, arrange_points, reserve_points
 
 
-cdef struct Input:
+cdef struct RowInput:
     const double* x
     Py_ssize_t n, d
     mc_options options
@@ -46,7 +49,7 @@ cdef inline Space make_space(Workspace* ws, Py_ssize_t d, const mc_options* opti
             fail(
                 ws, MC_BAD_OPTION, "box cannot be used with the cosine or precomputed metric", 0, 0
             )
-        box = doubles(ws, 2 * d)  # the periods as given, then rescaled
+        box = alloc_doubles(ws, 2 * d)  # the periods as given, then rescaled
         for axis in range(0 if failed(ws) else d):
             box[axis] = options.box[axis]
             if not box[axis] > 0:
@@ -61,7 +64,7 @@ cdef inline Space make_space(Workspace* ws, Py_ssize_t d, const mc_options* opti
 
 cdef inline void rescale_box(const Space* space) noexcept nogil:
     for axis in range(space.dims if space.box != NULL else 0):
-        (<double*>space.period)[axis] = scaled(space.box[axis], power_of_two(space.exponent))
+        (<double*>space.period)[axis] = times_power(space.box[axis], power_of_two(space.exponent))
 
 
 cdef inline double* matrix_coordinates(
@@ -73,7 +76,7 @@ cdef inline double* matrix_coordinates(
         fail(ws, MC_BAD_SHAPE, "a precomputed matrix must be square, but X has shape (%.0f, %.0f)",
              n, space.matrix_size)
     largest = check_not_negative(ws, "X", matrix, n, space.matrix_size)
-    x = doubles(ws, n)
+    x = alloc_doubles(ws, n)
     space.matrix, space.exponent = matrix, exponent_for(largest)
     rounding = 1e-6 * largest  # what float32 arithmetic may have left
     for i in range(n):
@@ -98,7 +101,7 @@ cdef inline double* matrix_coordinates(
 
 
 cdef inline void sort_runs(
-    Workspace* ws, Item* items, Py_ssize_t count, const uint8_t* starts,
+    Workspace* ws, SortItem* items, Py_ssize_t count, const uint8_t* starts,
     const double* column, Py_ssize_t stride,
 ) noexcept nogil:
     """Sort by one more column the runs of rows that have been the same so far."""
@@ -117,9 +120,9 @@ cdef inline uint8_t* sort_rows(
 ) noexcept nogil:
     """Fill rows.order, and return flags for where in it each distinct row starts."""
     cdef Py_ssize_t count = 0, last = rows.count, distinct = 1
-    starts = flags(ws, rows.count + 1)
-    since = mark(ws)
-    items = <Item*>take(ws, 2 * rows.count, sizeof(Item))
+    starts = alloc_flags(ws, rows.count + 1)
+    since = mark_scratch(ws)
+    items = <SortItem*>alloc(ws, 2 * rows.count, sizeof(SortItem))
     if failed(ws):
         return NULL
     for row in range(rows.count):
@@ -142,11 +145,11 @@ cdef inline uint8_t* sort_rows(
         sort_runs(ws, items, count, starts, weights, 1)
     for i in range(count):
         rows.order[i] = items[i].index
-    release(ws, since)
+    release_scratch(ws, since)
     return starts
 
 
-cdef struct Folding:
+cdef struct DeduplicateJob:
     Points* points
     Rows* rows
     const double* weights
@@ -157,7 +160,7 @@ cdef inline void fold_runs(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     cdef double weight
-    job = <Folding*>context
+    job = <DeduplicateJob*>context
     for rank in range(first, stop):
         point, weight = job.points.by_rank[rank], 0
         prefetch(job.rows.point + job.rows.order[job.start[min(rank + 24, stop - 1)]])
@@ -173,8 +176,8 @@ cdef inline void fold_rows(
 ) noexcept nogil:
     """Make one point of each run of identical rows. Its origin is the first of them."""
     cdef Py_ssize_t count = 0
-    source = indices(ws, rows.count)
-    cdef Folding job = Folding(points, rows, weights, indices(ws, rows.count + 1))
+    source = alloc_indices(ws, rows.count)
+    cdef DeduplicateJob job = DeduplicateJob(points, rows, weights, alloc_indices(ws, rows.count + 1))
     starts = sort_rows(ws, rows, x, points.space.dims, weights)
     if failed(ws):
         return
@@ -189,25 +192,25 @@ cdef inline void fold_rows(
     parallel_ranges(ws, fold_runs, &job, count, 4096)
 
 
-cdef inline void enter(Workspace* ws, Points* points, Rows* rows, const Input* data) noexcept nogil:
+cdef inline void enter_rows(Workspace* ws, Points* points, Rows* rows, const RowInput* data) noexcept nogil:
     """Check the rows, at least one, and make their points."""
     cdef const double* converted
     n, options, weights = data.n, &data.options, data.options.weights
     check_weights(ws, weights, n)
     points.space = make_space(ws, data.d, options)
-    rows[0] = Rows(n, n, indices(ws, n), indices(ws, n), doubles(ws, n * (weights != NULL)))
+    rows[0] = Rows(n, n, alloc_indices(ws, n), alloc_indices(ws, n), alloc_doubles(ws, n * (weights != NULL)))
     reserve_points(ws, points, n)
-    since = mark(ws)
+    since = mark_scratch(ws)
     if options.metric == MC_PRECOMPUTED:
         converted = matrix_coordinates(ws, &points.space, data.x, weights, n)
     else:
         converted = first_coordinates(ws, &points.space, data.x, weights, n, points.x)
         rescale_box(&points.space)
     fold_rows(ws, points, rows, converted, weights)
-    release(ws, since)
+    release_scratch(ws, since)
     if failed(ws):
         return
     add_screen(ws, points)
     if rows.n_weighted < n:
         weightless = rows.order + rows.n_weighted
-        locate(ws, points, data.x, n, weightless, n - rows.n_weighted, rows.key, rows.point)
+        locate_rows(ws, points, data.x, n, weightless, n - rows.n_weighted, rows.key, rows.point)

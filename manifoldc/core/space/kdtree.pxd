@@ -1,9 +1,11 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """A k-d tree whose leaves each hold LANES points, one for each lane of a search."""
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
+from manifoldc.core.runtime.parallel cimport parallel_ranges, parallel_tasks
 from manifoldc.core.runtime.sort cimport sort_key
-from manifoldc.core.runtime.workspace cimport Workspace, failed, parallel, parallel_ranges
+from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 cdef enum:
     LANES = 16
@@ -11,18 +13,18 @@ cdef enum:
     SUBTREE_TASK_SIZE = 256
 
 
-cdef struct Node:  # in preorder, so that the left child is the next node
+cdef struct TreeNode:  # in preorder, so that the left child is the next node
     int32_t first, stop  # its points
     int32_t right  # 0 in a leaf
     int32_t axis
     double split  # steers a search; only the boxes may exclude a node
 
 
-cdef struct Planting:
+cdef struct TreeBuildJob:
     double* x  # in order of coordinates, which keeps a node's rows in few pages
     Py_ssize_t dims
     uint64_t* items  # a coordinate's leading bits above a point's number
-    Node* nodes
+    TreeNode* nodes
     int level, last_level
 
 
@@ -58,11 +60,11 @@ cdef inline void select_nth(uint64_t* items, Py_ssize_t count, Py_ssize_t nth) n
         items[low], items[nth] = items[nth], items[low]
 
 
-cdef inline const double* row_of(const Planting* job, uint64_t item) noexcept nogil:
+cdef inline const double* row_of(const TreeBuildJob* job, uint64_t item) noexcept nogil:
     return job.x + <uint32_t>item * job.dims
 
 
-cdef inline int32_t widest_axis(const Planting* job, const Node* node) noexcept nogil:
+cdef inline int32_t widest_axis(const TreeBuildJob* job, const TreeNode* node) noexcept nogil:
     """Return the axis along which a sample of the node's points varies most."""
     cdef const double* sample[AXIS_SAMPLE]
     cdef int32_t best = 0
@@ -84,7 +86,7 @@ cdef inline int32_t widest_axis(const Planting* job, const Node* node) noexcept 
     return best
 
 
-cdef inline void split_node(const Planting* job, Py_ssize_t index) noexcept nogil:
+cdef inline void split_node(const TreeBuildJob* job, Py_ssize_t index) noexcept nogil:
     """Halve a node's leaves at the median of its widest axis.
 
     A leaf's own points are halved too, since the lanes that share a vector should be close.
@@ -111,13 +113,13 @@ cdef inline void split_node(const Planting* job, Py_ssize_t index) noexcept nogi
         lowest = min(lowest, job.items[i])
     node.split = row_of(job, lowest)[node.axis]
     node.right = <int32_t>index + 2 * left_leaves
-    job.nodes[index + 1] = Node(node.first, middle, 0, 0, 0)
-    job.nodes[node.right] = Node(middle, node.stop, 0, 0, 0)
+    job.nodes[index + 1] = TreeNode(node.first, middle, 0, 0, 0)
+    job.nodes[node.right] = TreeNode(middle, node.stop, 0, 0, 0)
 
 
 cdef inline void split_at_level(void* context, Py_ssize_t path, int worker) noexcept nogil:
     """Split the node that the bits of `path` lead to; at the last level, all below it too."""
-    job = <Planting*>context
+    job = <TreeBuildJob*>context
     cdef Py_ssize_t index = 0, size = 1
     for level in reversed(range(job.level)):
         index = job.nodes[index].right if path >> level & 1 else index + 1
@@ -127,28 +129,28 @@ cdef inline void split_at_level(void* context, Py_ssize_t path, int worker) noex
         split_node(job, below)
 
 
-cdef inline void plant_tree(Workspace* ws, Planting* job, Py_ssize_t count) noexcept nogil:
+cdef inline void plant_tree(Workspace* ws, TreeBuildJob* job, Py_ssize_t count) noexcept nogil:
     """Fill job.nodes, and put the points' numbers, the low halves of job.items, in tree order."""
-    job.nodes[0] = Node(0, <int32_t>count, 0, 0, 0)
+    job.nodes[0] = TreeNode(0, <int32_t>count, 0, 0, 0)
     job.last_level = 0
     while count >> job.last_level > SUBTREE_TASK_SIZE:
         job.last_level += 1
     for level in range(job.last_level + 1):
         job.level = level
-        parallel(ws, split_at_level, job, <Py_ssize_t>1 << level)
+        parallel_tasks(ws, split_at_level, job, <Py_ssize_t>1 << level)
 
 
-cdef struct Boxing:
+cdef struct BoundsJob:
     const double* x
     Py_ssize_t dims
-    const Node* nodes
+    const TreeNode* nodes
     double* boxes
 
 
 cdef inline void box_leaves(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    job = <Boxing*>context
+    job = <BoundsJob*>context
     for index in range(first, stop):
         if job.nodes[index].right == 0:
             rows = job.x + job.nodes[index].first * job.dims
@@ -161,7 +163,7 @@ cdef inline void box_leaves(
                 box[2 * axis], box[2 * axis + 1] = low, high
 
 
-cdef inline void fill_boxes(Workspace* ws, Boxing* job, Py_ssize_t n_nodes) noexcept nogil:
+cdef inline void fill_boxes(Workspace* ws, BoundsJob* job, Py_ssize_t n_nodes) noexcept nogil:
     """Give each node the lowest and highest coordinate of its points along each axis."""
     parallel_ranges(ws, box_leaves, job, n_nodes, 256)
     size = 2 * job.dims
@@ -173,7 +175,7 @@ cdef inline void fill_boxes(Workspace* ws, Boxing* job, Py_ssize_t n_nodes) noex
                 box[at + 1] = max(box[size + at + 1], right[at + 1])
 
 
-cdef inline Py_ssize_t home_leaf(const Node* nodes, const double* row) noexcept nogil:
+cdef inline Py_ssize_t home_leaf(const TreeNode* nodes, const double* row) noexcept nogil:
     cdef Py_ssize_t index = 0
     while nodes[index].right:
         index = index + 1 if row[nodes[index].axis] < nodes[index].split else nodes[index].right

@@ -1,3 +1,4 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """How distance is measured, and the units that it is measured in.
 
 Coordinates are rescaled by a power of two, which loses nothing and keeps their squares in
@@ -7,7 +8,7 @@ Manhattan and precomputed metrics. `length_of` turns a key into a distance.
 
 from libc.math cimport frexp, ldexp, sqrt
 
-from manifoldc.core.runtime.types cimport (
+from manifoldc.core.header cimport (
     MC_COSINE, MC_EUCLIDEAN, MC_MANHATTAN, MC_PRECOMPUTED, MC_SQEUCLIDEAN,
 )
 
@@ -17,7 +18,7 @@ cdef enum:
     TOP_EXPONENT = 400
 
 
-cdef struct Scale:  # a power of two that may be too large or small for one double
+cdef struct PowerOfTwo:  # a power of two that may be too large or small for one double
     double third, remainder
 
 
@@ -32,11 +33,11 @@ cdef struct Space:
     Py_ssize_t matrix_size
 
 
-cdef inline Scale power_of_two(int exponent) noexcept nogil:
-    return Scale(ldexp(1, exponent // 3), ldexp(1, exponent - 2 * (exponent // 3)))
+cdef inline PowerOfTwo power_of_two(int exponent) noexcept nogil:
+    return PowerOfTwo(ldexp(1, exponent // 3), ldexp(1, exponent - 2 * (exponent // 3)))
 
 
-cdef inline double scaled(double value, Scale scale) noexcept nogil:
+cdef inline double times_power(double value, PowerOfTwo scale) noexcept nogil:
     return value * scale.third * scale.third * scale.remainder
 
 

@@ -1,22 +1,23 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """Each point's k nearest other points, handed over a leaf at a time."""
 
 from libc.float cimport DBL_MAX
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
+from manifoldc.core.header cimport MC_EUCLIDEAN
+from manifoldc.core.runtime.memory cimport alloc_doubles, mark_scratch, release_scratch
+from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, worker_count
 from manifoldc.core.runtime.platform cimport lowest_bit
-from manifoldc.core.runtime.types cimport MC_EUCLIDEAN
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Vector, any_less, greatest, if_less, least, load, root, splat, store,
+    WIDTH, Vector, any_less, if_less, load, maximum, minimum, splat, square_root, store,
 )
-from manifoldc.core.runtime.workspace cimport (
-    Workspace, chunks, doubles, mark, parallel_ranges, release, workers,
-)
+from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.distances cimport LIST_SIZE
 from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.points cimport Points, coordinates, padded
+from manifoldc.core.space.points cimport Points, coordinates, padded_count
 from manifoldc.core.space.search cimport (
-    Search, aim, next_batch, open_search, queries_per_task, search_memory, start_search,
+    Search, next_batch, open_search, queries_per_task, search_memory, set_lane_query, start_search,
 )
 
 cdef enum:
@@ -30,10 +31,10 @@ cdef struct LeafLists:  # k places by LANES points, nearest first
 
 
 # Takes what it needs of a leaf's lists, and may change them. It runs on any thread.
-ctypedef void (*Receiver)(void* context, const LeafLists* lists) noexcept nogil
+ctypedef void (*NeighborReceiver)(void* context, const LeafLists* lists) noexcept nogil
 
 
-cdef struct Neighbors:  # k for each row, nearest first
+cdef struct NeighborLists:  # k for each row, nearest first
     Py_ssize_t k
     int32_t* index
     double* length
@@ -42,7 +43,7 @@ cdef struct Neighbors:  # k for each row, nearest first
 cdef struct NeighborJob:
     const Points* points
     Py_ssize_t k
-    Receiver receive
+    NeighborReceiver receive
     void* context
     Py_ssize_t places  # k, rounded up to a multiple of HELD
     double* lists
@@ -65,7 +66,7 @@ cdef inline void sift(
             old_key, old_point = held_key[place], held_point[place]
             held_point[place] = if_less(new_key, old_key, new_point, old_point)
             new_point = if_less(new_key, old_key, old_point, new_point)
-            held_key[place], new_key = least(new_key, old_key), greatest(new_key, old_key)
+            held_key[place], new_key = minimum(new_key, old_key), maximum(new_key, old_key)
         key[i], point[i] = new_key, new_point
     for place in range(HELD):
         store(list_key + place * LANES, held_key[place])
@@ -106,10 +107,10 @@ cdef inline void search_leaves(
     memory = job.lists + worker * 2 * job.places * LANES
     cdef LeafLists lists = LeafLists(0, memory, memory + job.places * LANES)
     open_search(&search, job.points, NULL, job.memory, worker)
-    for leaf in range(first // LANES, chunks(stop, LANES)):
+    for leaf in range(first // LANES, ceil_div(stop, LANES)):
         lists.first = leaf * LANES
         for lane in range(LANES):
-            aim(&search, lane, coordinates(job.points, lists.first + lane))
+            set_lane_query(&search, lane, coordinates(job.points, lists.first + lane))
             search.bound[lane] = DBL_MAX
         for at in range(2 * job.places * LANES // WIDTH):
             store(memory + at * WIDTH, splat(DBL_MAX))
@@ -117,30 +118,30 @@ cdef inline void search_leaves(
         while size := next_batch(&search):
             admit_batch(job, &search, size, &lists)
         for at in range(job.k * LANES // WIDTH if job.points.space.metric == MC_EUCLIDEAN else 0):
-            store(lists.length + at * WIDTH, root(load(lists.length + at * WIDTH)))
+            store(lists.length + at * WIDTH, square_root(load(lists.length + at * WIDTH)))
         job.receive(job.context, &lists)
 
 
 cdef inline void find_neighbors(
-    Workspace* ws, const Points* points, Py_ssize_t k, Receiver receive, void* context
+    Workspace* ws, const Points* points, Py_ssize_t k, NeighborReceiver receive, void* context
 ) noexcept nogil:
     """k is at least 1, and less than the number of points."""
-    since, places = mark(ws), chunks(k, HELD) * HELD
+    since, places = mark_scratch(ws), ceil_div(k, HELD) * HELD
     cdef NeighborJob job = NeighborJob(
-        points, k, receive, context, places, doubles(ws, workers(ws) * 2 * places * LANES),
+        points, k, receive, context, places, alloc_doubles(ws, worker_count(ws) * 2 * places * LANES),
         search_memory(ws, points),
     )
     parallel_ranges(ws, search_leaves, &job, points.count, queries_per_task(points))
-    release(ws, since)
+    release_scratch(ws, since)
 
 
 cdef inline void receive_gaps(void* gaps, const LeafLists* lists) noexcept nogil:
     memcpy(<double*>gaps + lists.first, lists.length, LANES * sizeof(double))
 
 
-cdef inline double* find_gaps(Workspace* ws, const Points* points) noexcept nogil:
+cdef inline double* find_nearest_distances(Workspace* ws, const Points* points) noexcept nogil:
     """Return each point's distance to its nearest, if there are two or more."""
-    gaps = doubles(ws, padded(points.count))
+    gaps = alloc_doubles(ws, padded_count(points.count))
     if points.count > 1:
         find_neighbors(ws, points, 1, receive_gaps, gaps)
     return gaps

@@ -1,13 +1,14 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """Distinct weighted points, stored in the order of their k-d tree."""
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t, uint8_t
 
+from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices
+from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
 from manifoldc.core.runtime.platform cimport prefetch
-from manifoldc.core.runtime.workspace cimport (
-    Workspace, chunks, doubles, failed, indices, parallel_ranges, take,
-)
+from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.kdtree cimport (
-    LANES, Boxing, Node, Planting, fill_boxes, node_count, plant_tree,
+    LANES, BoundsJob, TreeBuildJob, TreeNode, fill_boxes, node_count, plant_tree,
 )
 from manifoldc.core.space.metric cimport Space, keys_are_squares
 from manifoldc.core.space.screen cimport SCREEN_FROM_DIMS, SCREEN_TO_DIMS, Screen, build_screen
@@ -22,20 +23,20 @@ cdef struct Points:
     int32_t* origin  # where each point came from: a row of the input, or a point of a larger set
     int32_t* rank  # its place in order of coordinates, which breaks ties
     int32_t* by_rank
-    Node* nodes
+    TreeNode* nodes
     double* boxes
     Screen screen
 
 
 cdef struct Filling:
     Points* points
-    const Planting* planting
+    const TreeBuildJob* planting
     const double* x
     const int32_t* source
 
 
-cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
-    return chunks(count, LANES) * LANES
+cdef inline Py_ssize_t padded_count(Py_ssize_t count) noexcept nogil:
+    return ceil_div(count, LANES) * LANES
 
 
 cdef inline const double* coordinates(const Points* points, Py_ssize_t point) noexcept nogil:
@@ -72,11 +73,11 @@ cdef inline void fill_points(
 cdef inline void reserve_points(Workspace* ws, Points* points, Py_ssize_t most) noexcept nogil:
     """Take the memory for up to `most` points, before any that is needed only to make them."""
     dims = points.space.dims
-    points.x, points.weight = doubles(ws, padded(most) * dims), doubles(ws, padded(most))
-    points.origin = indices(ws, most)
-    points.rank, points.by_rank = indices(ws, most), indices(ws, most)
-    points.nodes = <Node*>take(ws, node_count(most), sizeof(Node))
-    points.boxes = doubles(ws, node_count(most) * 2 * dims)
+    points.x, points.weight = alloc_doubles(ws, padded_count(most) * dims), alloc_doubles(ws, padded_count(most))
+    points.origin = alloc_indices(ws, most)
+    points.rank, points.by_rank = alloc_indices(ws, most), alloc_indices(ws, most)
+    points.nodes = <TreeNode*>alloc(ws, node_count(most), sizeof(TreeNode))
+    points.boxes = alloc_doubles(ws, node_count(most) * 2 * dims)
     points.screen.x = NULL
 
 
@@ -88,16 +89,16 @@ cdef inline void arrange_points(
     x may be the points' own memory.
     """
     dims = points.space.dims
-    ranked, items = doubles(ws, count * dims), <uint64_t*>take(ws, count, sizeof(uint64_t))
-    cdef Planting planting = Planting(ranked, dims, items, points.nodes, 0, 0)
+    ranked, items = alloc_doubles(ws, count * dims), <uint64_t*>alloc(ws, count, sizeof(uint64_t))
+    cdef TreeBuildJob planting = TreeBuildJob(ranked, dims, items, points.nodes, 0, 0)
     cdef Filling filling = Filling(points, &planting, x, source)
-    cdef Boxing boxing = Boxing(points.x, dims, points.nodes, points.boxes)
+    cdef BoundsJob boxing = BoundsJob(points.x, dims, points.nodes, points.boxes)
     points.count = count
     if failed(ws):
         return
     parallel_ranges(ws, rank_rows, &filling, count, 1 + 8192 // dims)
     plant_tree(ws, &planting, count)
-    parallel_ranges(ws, fill_points, &filling, padded(count), 1 + 8192 // dims)
+    parallel_ranges(ws, fill_points, &filling, padded_count(count), 1 + 8192 // dims)
     fill_boxes(ws, &boxing, node_count(count))
 
 
@@ -105,7 +106,7 @@ cdef inline void add_screen(Workspace* ws, Points* points) noexcept nogil:
     space = &points.space
     cdef bint plain = keys_are_squares(space) and space.period == NULL
     if plain and SCREEN_FROM_DIMS <= space.dims <= SCREEN_TO_DIMS:
-        build_screen(ws, &points.screen, points.x, padded(points.count), space.dims)
+        build_screen(ws, &points.screen, points.x, padded_count(points.count), space.dims)
 
 
 cdef inline void make_subset(
@@ -113,7 +114,7 @@ cdef inline void make_subset(
 ) noexcept nogil:
     """Make a set of the flagged points, of which there is at least one."""
     cdef Py_ssize_t count = 0
-    source = indices(ws, points.count)
+    source = alloc_indices(ws, points.count)
     subset.space = points.space
     if failed(ws):
         return

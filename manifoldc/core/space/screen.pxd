@@ -1,3 +1,4 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """A pass in 16-bit integers that rules out far pairs in many dimensions.
 
 A point's rough copy is centred, and rounded to whole steps of 1 / 32767 of its own length. That
@@ -9,15 +10,15 @@ Clamping only brings points closer. So no pair is ruled out wrongly, and float64
 from libc.math cimport fabs, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t
 
+from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices
+from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
 from manifoldc.core.runtime.platform cimport lowest_bit, prefetch
-from manifoldc.core.runtime.sort cimport Item, sort_key, sort_run
+from manifoldc.core.runtime.sort cimport SortItem, sort_key, sort_run
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Floats, Sums, add_products, any_float_at_most, load_floats, load_pairs,
-    multiply_floats, no_sums, splat_float, splat_pair, subtract_floats, to_floats,
+    WIDTH, Floats, Sums, add_products, any_float_at_most, load_floats, load_pairs, multiply_floats,
+    no_sums, splat_float, splat_pair, subtract_floats, to_floats,
 )
-from manifoldc.core.runtime.workspace cimport (
-    Workspace, chunks, doubles, failed, indices, parallel_ranges, take,
-)
+from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.kdtree cimport LANES
 
 cdef enum:
@@ -50,9 +51,9 @@ cdef struct Screen:
 
 
 cdef inline double sample_median(const double* values, Py_ssize_t stride) noexcept nogil:
-    cdef Item items[2 * CENTRE_SAMPLE]
+    cdef SortItem items[2 * CENTRE_SAMPLE]
     for i in range(CENTRE_SAMPLE):
-        items[i] = Item(sort_key(values[i * stride]), i)
+        items[i] = SortItem(sort_key(values[i * stride]), i)
     sort_run(items, items + CENTRE_SAMPLE, CENTRE_SAMPLE)
     return values[items[CENTRE_SAMPLE // 2].index * stride]
 
@@ -67,7 +68,7 @@ cdef inline int32_t rounded(double steps) noexcept nogil:
     return <int32_t>(steps + (STEPS + 1.5)) - (STEPS + 1)
 
 
-cdef inline void roughen(
+cdef inline void quantize_row(
     const Screen* screen, const double* row, Py_ssize_t lane, int32_t* x, Lengths* lengths
 ) noexcept nogil:
     """Write a row's rough copy into one lane."""
@@ -92,7 +93,7 @@ cdef inline void roughen_rows(
     for i in range(first, stop):
         row, leaf = screen.exact + i * screen.dims, i // LANES
         x = screen.x + leaf * LANES * screen.pairs
-        roughen(screen, row, i % LANES, x, screen.lengths + leaf)
+        quantize_row(screen, row, i % LANES, x, screen.lengths + leaf)
 
 
 cdef inline void build_screen(
@@ -101,10 +102,10 @@ cdef inline void build_screen(
     """Centre and scale by medians of a sample, which an outlier cannot spoil."""
     cdef double extent[CENTRE_SAMPLE]
     cdef int exponent = 0
-    screen.find_near, screen.exact, screen.centre = find_near, x, doubles(ws, dims)
-    screen.dims, screen.pairs = dims, chunks(dims, 2)
-    screen.x = indices(ws, (count + LANES) * screen.pairs)
-    screen.lengths = <Lengths*>take(ws, count // LANES, sizeof(Lengths))
+    screen.find_near, screen.exact, screen.centre = find_near, x, alloc_doubles(ws, dims)
+    screen.dims, screen.pairs = dims, ceil_div(dims, 2)
+    screen.x = alloc_indices(ws, (count + LANES) * screen.pairs)
+    screen.lengths = <Lengths*>alloc(ws, count // LANES, sizeof(Lengths))
     if failed(ws):
         return
     stride = count // CENTRE_SAMPLE * dims

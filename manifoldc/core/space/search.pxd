@@ -1,3 +1,4 @@
+# cython: cdivision=True, cpow=True, infer_types=True
 """The one search: LANES nearby queries walk the tree together, nearest nodes first.
 
 The caller takes batches of points from `next_batch` and lowers each lane's bound as it
@@ -8,17 +9,19 @@ larger blocks: a k-d tree in few dimensions becomes blocked brute force in many.
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
+from manifoldc.core.runtime.memory cimport alloc_doubles
+from manifoldc.core.runtime.parallel cimport worker_count
 from manifoldc.core.runtime.vector cimport WIDTH, Vector, any_at_most, if_less, load, splat
-from manifoldc.core.runtime.workspace cimport Workspace, doubles, workers
+from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.distances cimport (
-    LIST_SIZE, Measure, kernel_for, list_leaf, measure_box, set_query,
+    LIST_SIZE, DistanceKernel, kernel_for, list_leaf, measure_box, set_query,
 )
-from manifoldc.core.space.kdtree cimport LANES, Node
+from manifoldc.core.space.kdtree cimport LANES, TreeNode
 from manifoldc.core.space.points cimport Points
-from manifoldc.core.space.screen cimport Queries, bound_queries, roughen, screen_leaf
+from manifoldc.core.space.screen cimport Queries, bound_queries, quantize_row, screen_leaf
 
 
-cdef struct Span:  # of the tags in a node
+cdef struct TagRange:  # of the tags in a node
     int32_t low, high
 
 
@@ -33,15 +36,15 @@ cdef struct Search:
     int32_t batch[LIST_SIZE]
     int32_t stack[40]
     const Points* points
-    Measure measure
-    const Span* spans
+    DistanceKernel measure
+    const TagRange* spans
     double* queries
     Py_ssize_t depth, block_size
     Py_ssize_t next, stop  # what is left of the block at hand
 
 
 cdef inline double* search_memory(Workspace* ws, const Points* points) noexcept nogil:
-    return doubles(ws, workers(ws) * 2 * LANES * points.space.dims)
+    return alloc_doubles(ws, worker_count(ws) * 2 * LANES * points.space.dims)
 
 
 cdef inline Py_ssize_t queries_per_task(const Points* points) noexcept nogil:
@@ -52,7 +55,7 @@ cdef inline Py_ssize_t queries_per_task(const Points* points) noexcept nogil:
 
 
 cdef inline void open_search(
-    Search* search, const Points* points, const Span* spans, double* memory, int worker
+    Search* search, const Points* points, const TagRange* spans, double* memory, int worker
 ) noexcept nogil:
     dims = points.space.dims
     search.points, search.spans, search.measure = points, spans, kernel_for(&points.space)
@@ -63,15 +66,15 @@ cdef inline void open_search(
         search.block_size = points.count
 
 
-cdef inline void aim(Search* search, Py_ssize_t lane, const double* row) noexcept nogil:
+cdef inline void set_lane_query(Search* search, Py_ssize_t lane, const double* row) noexcept nogil:
     set_query(search.queries, lane, row, search.points.space.dims)
     if search.points.screen.x != NULL:
-        roughen(&search.points.screen, row, lane, search.rough.x, &search.rough.lengths)
+        quantize_row(&search.points.screen, row, lane, search.rough.x, &search.rough.lengths)
 
 
 cdef inline Py_ssize_t descend(Search* search, Py_ssize_t index) noexcept nogil:
     """Return the child that is nearer to a middle query, and put off the other."""
-    cdef const Node* node = &search.points.nodes[index]
+    cdef const TreeNode* node = &search.points.nodes[index]
     cdef bint left = search.queries[node.axis * LANES + LANES // 2] < node.split
     cdef Py_ssize_t near = index + 1 if left else node.right
     search.stack[search.depth] = <int32_t>(index + 1 + node.right - near)
@@ -90,7 +93,7 @@ cdef inline void start_search(Search* search) noexcept nogil:
 
 
 cdef inline Vector unless_excluded(
-    const Search* search, Py_ssize_t lane, Vector key, Span tags
+    const Search* search, Py_ssize_t lane, Vector key, TagRange tags
 ) noexcept nogil:
     """Return infinity in place of the key, in the lanes that want none of these tags."""
     return if_less(

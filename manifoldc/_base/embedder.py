@@ -1,0 +1,194 @@
+"""What NPE and GNPE share: the fit, and scikit-learn's protocol for transformers."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from manifoldc._base.eigen import find_axes
+from manifoldc._base.estimator import Estimator, Fitted
+from manifoldc._binding import extension
+from manifoldc._support.inputs import as_classes, as_matrix, column_names
+from manifoldc._support.progress import as_listener
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from manifoldc._support.types import Floats, Progress
+
+
+class Projection(Fitted):
+    """A fitted linear map."""
+
+    mean: Floats
+    components: Floats
+    eigenvalues: Floats
+
+
+class Embedder(Estimator[Projection]):
+    """The base of the embeddings, which add their parameters."""
+
+    _geodesic: ClassVar[bool]
+    n_components: int
+    n_neighbors: int
+    ridge: float | None
+    supervised: bool
+    n_threads: int | None
+    progress: Progress
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Find the projection.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The points.
+        y : array-like of shape (n_rows,), optional
+            Each row's class, as numbers or text. Not used if `supervised` is False.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from manifoldc import NPE
+        >>> X = [[0, 0], [0, 9], [1, 0], [1, 9]]
+        >>> NPE(1).fit(X, ["left", "left", "right", "right"]).components_.round(2) + 0
+        array([[1., 0.]])
+        """
+        rows, listener = as_matrix(X), as_listener(self.progress)
+        n_components = extension.check_count("n_components", self.n_components)
+        n_neighbors = extension.check_count("n_neighbors", self.n_neighbors)
+        ridge = None if self.ridge is None else extension.check_number("ridge", self.ridge)
+        if ridge is not None and ridge > 1e20:
+            raise ValueError(f"ridge must be at most 1e20, not {ridge}")
+        supervised = extension.check_flag("supervised", self.supervised) and y is not None
+        classes = as_classes(y, len(rows)) if supervised else None
+        options = {"decay": 0, **vars(self), "checked_groups": classes}
+        options["n_neighbors"] = min(n_neighbors, max(len(rows) - 1, 1))
+
+        lists = extension.neighbors(rows, options, None, listener, self._geodesic)
+        residuals = extension.residuals(rows, *lists, options, listener)
+        fitted = Projection()
+        if listener:
+            listener("axes", 0.0)
+        axes = find_axes(rows, residuals, classes, ridge, n_components)
+        if listener:
+            listener("axes", 1.0)
+        fitted.mean, fitted.components, fitted.eigenvalues = axes
+        fitted.n_features, fitted.columns = rows.shape[1], column_names(X)
+        self._fitted = fitted
+        return self
+
+    def transform(self, X: ArrayLike) -> Any:
+        """Project rows: ``(X - mean_) @ components_.T``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_new, n_features)
+            Any rows with the fit's columns.
+
+        Returns
+        -------
+        ndarray of shape (n_new, n_components)
+            Or a data frame, after `set_output`.
+
+        Examples
+        --------
+        >>> from manifoldc import NPE
+        >>> NPE(1).fit([[0, 7], [1, 7], [2, 7]]).transform([[5, 7]])
+        array([[4.]])
+        """
+        fitted = self._check_fitted()
+        rows, listener = self._new_rows(X, fitted), as_listener(self.progress)
+        embedding = extension.project(
+            rows, fitted.mean, fitted.components, self.n_threads, listener
+        )
+        return self._in_container(embedding, X)
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Any:
+        """Call `fit` and then `transform` on the same rows.
+
+        Examples
+        --------
+        >>> from manifoldc import NPE
+        >>> NPE(1).fit_transform([[0, 7], [1, 7], [2, 7]]).ravel()
+        array([-1.,  0.,  1.])
+        """
+        return self.fit(X, y).transform(X)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """Return the names of the output columns. Any `input_features` must be the fit's.
+
+        Examples
+        --------
+        >>> from manifoldc import NPE
+        >>> NPE(1).fit([[0], [1]]).get_feature_names_out()
+        array(['npe0'], dtype=object)
+        """
+        fitted = self._check_fitted()
+        if input_features is not None:
+            given = list(np.asarray(input_features, dtype=object))
+            if given != list(getattr(self, "feature_names_in_", given)):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(given) != fitted.n_features:
+                raise ValueError(f"input_features should have length equal to {fitted.n_features}")
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{axis}" for axis in range(len(fitted.components))], dtype=object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose what `transform` returns: "default" (an array), "pandas" or "polars".
+
+        Examples
+        --------
+        >>> from manifoldc import NPE
+        >>> NPE(1).set_output(transform="pandas").fit_transform([[0], [2]])
+           npe0
+        0  -1.0
+        1   1.0
+        """
+        if transform not in (None, "default", "pandas", "polars"):
+            raise ValueError(f"transform must be default, pandas or polars, not {transform!r}")
+        if transform is not None:
+            self._sklearn_output_config = {"transform": transform}  # the name that clone copies
+        return self
+
+    @property
+    def components_(self) -> Floats:
+        """The axes, as rows."""
+        return self._fit_or_raise().components
+
+    @property
+    def mean_(self) -> Floats:
+        """The mean of the fitted rows."""
+        return self._fit_or_raise().mean
+
+    @property
+    def eigenvalues_(self) -> Floats:
+        """The smallest ratios of reconstruction error, with the ridge, to variance."""
+        return self._fit_or_raise().eigenvalues
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import TransformerTags
+
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags()
+        return tags
+
+    def _in_container(self, embedding: Floats, X: Any) -> Any:
+        container = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if container is None and (sklearn := sys.modules.get("sklearn")):
+            container = sklearn.get_config()["transform_output"]
+        if container == "pandas":
+            import pandas as pd
+
+            index = X.index if isinstance(X, pd.DataFrame) else None
+            return pd.DataFrame(embedding, index, self.get_feature_names_out())
+        if container == "polars":
+            import polars as pl
+
+            return pl.DataFrame(embedding, list(self.get_feature_names_out()), orient="row")
+        return embedding

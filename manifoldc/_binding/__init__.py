@@ -1,0 +1,1 @@
+"""The extension module, which calls the C library."""

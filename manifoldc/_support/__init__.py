@@ -1,0 +1,1 @@
+"""Inputs, progress, shared docstrings, type names and installed paths."""

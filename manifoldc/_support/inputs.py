@@ -1,0 +1,207 @@
+"""The one place that turns what callers bring into clean arrays.
+
+Values are checked in the core, so that C callers get the same checks.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from manifoldc._binding.extension import MAX_CELLS, MAX_ROWS
+
+if TYPE_CHECKING:
+    from manifoldc._support.types import Floats, Graph, Indices
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+def as_matrix(X: Any, name: str = "X") -> Floats:
+    """Return X as a C-contiguous float64 matrix with at least one row and one column."""
+    array = X if type(X) is np.ndarray else _as_array(name, X)
+    if array.ndim != 2:
+        raise ValueError(
+            f"{name} must be a 2-D array, but has shape {array.shape}. Reshape your data: "
+            "X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row."
+        )
+    if not array.size:
+        what = "feature(s)" if len(array) else "sample(s)"
+        raise ValueError(
+            f"{name} has 0 {what} (shape={array.shape}) while a minimum of 1 is required."
+        )
+    if len(array) > MAX_ROWS or array.size > MAX_CELLS:
+        raise ValueError(
+            f"{name} has shape {array.shape}; "
+            f"the limits are {MAX_ROWS:,} rows and {MAX_CELLS:,} values"
+        )
+    return as_floats(name, array)
+
+
+def as_vector(name: str, values: Any, length: int | None = None) -> Floats:
+    """Return one float64 for each row: `length` of them, or any number but none."""
+    array = _as_array(name, values)
+    if array.ndim != 1 or not len(array) or length not in (None, len(array)):
+        wanted = f"({length},), one value a row" if length else "(n,) with n at least 1"
+        raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
+    return as_floats(name, array)
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """Return a weight for each row, or None."""
+    return None if sample_weight is None else as_vector("sample_weight", sample_weight, n_rows)
+
+
+def as_box(box: Any, n_features: int) -> Floats | None:
+    """Return a fresh array with a period for each axis, or None."""
+    if box is None:
+        return None
+    array = _as_array("box", box)
+    if array.shape not in ((), (n_features,)):
+        raise ValueError(
+            f"box must be one length, or one for each of X's {n_features} features, "
+            f"but has shape {array.shape}"
+        )
+    return np.full(n_features, as_floats("box", array.reshape(-1)))
+
+
+def as_groups(name: str, labels: Any, n_rows: int) -> Indices:
+    """Return a number from 0 for each row, the same for rows whose labels are the same."""
+    array = _as_array(name, labels)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"{name} must have shape ({n_rows},), one label a row, not {array.shape}")
+    array = array.reshape(-1)
+    if array.dtype != object:
+        _refuse(name, array != array, "a missing value (NaN)")
+        return np.unique(array, return_inverse=True)[1].astype(np.int32)
+    _refuse(name, np.vectorize(_is_missing, otypes=[bool])(array), "a missing value")
+    seen: dict[Any, int] = {}  # labels of mixed types cannot be sorted
+    return np.array([seen.setdefault(label, len(seen)) for label in array], np.int32)
+
+
+def as_classes(y: Any, n_rows: int) -> Indices:
+    """Return a number for each row's class, and refuse a target that is not classes."""
+    classes, labels = as_groups("y", y, n_rows), np.asarray(y).reshape(-1)
+    if labels.dtype.kind in "fO":
+        numbers = [label for label in set(labels.tolist()) if isinstance(label, float)]
+        if not all(number.is_integer() for number in numbers):
+            raise ValueError(
+                "Unknown label type: y is continuous, but it is used as classes. "
+                "Pass supervised=False to ignore it."
+            )
+    return classes
+
+
+def as_sources(sources: Any, n_nodes: int) -> Indices | None:
+    """Return one node or several as a vector of indices, or None."""
+    if sources is None:
+        return None
+    array = _as_array("sources", sources)
+    if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
+        raise TypeError(f"sources must be an integer or a list of them, not {sources!r}")
+    array = array.reshape(-1)
+    _refuse("sources", (array < 0) | (array >= n_nodes), f"an index outside 0 to {n_nodes - 1}")
+    return array.astype(np.int32)
+
+
+def as_graph(name: str, graph: Any, square: bool = True) -> Graph:
+    """Return the compressed rows of a sparse matrix, or of a dense one with infinite gaps."""
+    matrix = graph if is_sparse(graph) else as_matrix(graph, name)
+    if square and matrix.shape[0] != matrix.shape[-1]:
+        raise ValueError(f"{name} must be square, but has shape {matrix.shape}")
+    if not is_sparse(graph):
+        is_edge = matrix != np.inf
+        offsets = np.r_[0, is_edge.sum(axis=1).cumsum()].astype(np.int64)
+        targets = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
+        return offsets, targets[is_edge], matrix[is_edge]
+    if graph.ndim != 2 or not 0 < min(graph.shape) <= max(graph.shape) <= MAX_ROWS:
+        raise ValueError(
+            f"{name} has shape {graph.shape}; it needs 1 to {MAX_ROWS:,} rows and columns"
+        )
+    rows = graph.tocsr()
+    if graph.format == "bsr" and graph.blocksize != (1, 1):  # a block's filling is not edges
+        rows = rows.copy()
+        rows.eliminate_zeros()
+    offsets, count = np.require(rows.indptr, np.int64, ["C", "A"]), rows.indptr[-1]
+    if len(offsets) != rows.shape[0] + 1 or count > min(len(rows.indices), len(rows.data)):
+        raise ValueError(f"{name} is damaged: its indptr does not match its shape and entries")
+    targets = np.require(rows.indices, np.int32, ["C", "A"])
+    return offsets, targets, as_floats(name, rows.data)
+
+
+def as_floats(name: str, array: np.ndarray) -> Floats:
+    """Return an array of real numbers as aligned, C-contiguous float64, copying if need be."""
+    if array.dtype is _FLOAT64 and (flags := array.flags).c_contiguous and flags.aligned:
+        return array
+    kind = array.dtype.kind
+    if kind == "O":
+        return _objects_as_floats(name, array)
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: {name} has dtype {array.dtype}")
+    if kind not in "biuf":
+        holds = "text" if kind in "SUT" else "dates, durations or records"
+        raise TypeError(f"{name} must be numeric, but holds {holds} (dtype {array.dtype})")
+    return np.require(array, np.float64, ["C", "A"])
+
+
+def is_sparse(X: Any) -> bool:
+    """Tell a SciPy sparse array or matrix, without importing SciPy."""
+    return hasattr(type(X), "tocsr")
+
+
+def column_names(X: Any) -> list[Any] | None:
+    """Return a data frame's column labels, or None for anything else."""
+    columns = getattr(X, "columns", None)
+    return None if columns is None else list(columns)
+
+
+def _as_array(name: str, values: Any) -> np.ndarray:
+    if is_sparse(values):
+        raise TypeError(f"{name} is sparse, but a dense array is required; use {name}.toarray()")
+    try:
+        if isinstance(values, list | tuple) and any(hasattr(row, "_mask") for row in values):
+            values = np.ma.asarray(values)
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must have rows of one length: {error}") from None
+    if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        _refuse(name, np.ma.getmaskarray(values), "a masked value")
+    return array
+
+
+def _objects_as_floats(name: str, array: np.ndarray) -> Floats:
+    kinds = set(map(type, array.flat))
+    for refused, cause, error in (
+        ((str, bytes), "text, where it must be numeric,", TypeError),
+        ((complex, np.complexfloating), "a complex value", ValueError),
+        (
+            (np.datetime64, np.timedelta64),
+            "a date or duration, where it must be numeric,",
+            TypeError,
+        ),
+    ):
+        found = [kind for kind in kinds if issubclass(kind, refused)]
+        if found:
+            is_refused = np.vectorize(lambda value, found=found: type(value) in found)
+            _refuse(name, is_refused(array), cause, error)
+    if not all(issubclass(kind, int | float | np.number) for kind in kinds):
+        _refuse(name, np.vectorize(_is_missing)(array), "a missing value")
+    try:
+        return array.astype(np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise TypeError(f"{name} must be numeric: {error}") from None
+
+
+def _is_missing(value: Any) -> bool:
+    """Tell None, NaN and pandas' NA, whose comparisons are neither true nor false."""
+    same = value == value
+    return value is None or same is value is not True or (np.ndim(same) == 0 and not same)
+
+
+def _refuse(name: str, bad: np.ndarray, cause: str, error: type[Exception] = ValueError) -> None:
+    if bad.any():
+        place = np.unravel_index(bad.argmax(), bad.shape)
+        where = ", ".join(
+            f"{axis} {at}" for axis, at in zip(("row", "column"), place, strict=False)
+        )
+        raise error(f"{name} has {cause} at {where}")
