@@ -3,6 +3,11 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
+cdef enum:
+    # A loop over scattered items asks for the one this many places on, so that it has come from
+    # memory when its turn comes.
+    PREFETCH_AHEAD = 24
+
 
 cdef extern from "runtime/platform.h" nogil:
     ctypedef struct thread_start:
