@@ -133,6 +133,8 @@ cdef extern from "manifoldc.h" nogil:
             const mc_options* options, int32_t* neighbors, double* distances)
     mc_status mc_ghcpc_graph(mc_workspace* workspace, const mc_graph* graph,
             const mc_options* options, int32_t* labels)
+    mc_status mc_predict_graph(mc_workspace* workspace, const mc_predictor* predictor,
+            const mc_graph* graph, int32_t* labels)
     mc_status mc_shortest_paths(mc_workspace* workspace, const mc_graph* graph, int directed,
             const mc_paths* paths)
     mc_status mc_geodesic_distances(mc_workspace* workspace, const double* x, size_t n, size_t d,

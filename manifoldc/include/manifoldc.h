@@ -143,8 +143,9 @@ MC_API mc_status mc_gamma_clusters(mc_workspace *workspace, const double *x, siz
 MC_API mc_status mc_minimum_linkage(mc_workspace *workspace, const double *x, size_t n, size_t d,
                                     const mc_options *options, int32_t *labels);
 
-/* What a fit found. Arrays have one entry a row unless they say otherwise, and are NULL where
- * the method has no such result. To keep a model, copy the struct and its arrays. */
+/* What a fit found. An array has n_rows entries, unless its comment starts with another length
+ * in square brackets, as a C expression of these fields. It is NULL where the method has no
+ * such result. To keep a model, copy the struct and its arrays. */
 typedef struct mc_model {
     size_t n_rows;
     size_t n_points;             /* distinct rows of positive weight */
@@ -152,7 +153,7 @@ typedef struct mc_model {
     size_t n_unsorted;           /* the first merges, which take place in order of their heights */
     double delta;                /* 0 for methods that have none */
     const int32_t *labels;
-    const int32_t *centers;      /* n_clusters: each cluster's row of lowest potential */
+    const int32_t *centers;      /* [n_clusters] each cluster's row of lowest potential */
     const double *potential;     /* low is dense */
     const int32_t *parent;       /* in the edge-weighted tree; a root is its own parent */
     const double *rho;           /* the distance to the parent */
@@ -161,8 +162,8 @@ typedef struct mc_model {
     const double *reach;         /* a new row farther than this from its nearest row is noise */
     const double *weights;
     const int32_t *rank;         /* of the row's point, in order of coordinates */
-    const int32_t *merges;       /* (n_rows - 1) x 2: a row from each side of each merge */
-    const double *heights;       /* n_rows - 1 */
+    const int32_t *merges;       /* [2 * (n_rows - 1)] a row from each side of each merge */
+    const double *heights;       /* [n_rows - 1] */
 } mc_model;
 
 /* The model of the workspace's last fit, valid until its next. NULL if there is none. */
@@ -239,6 +240,12 @@ typedef struct mc_graph {
  * list its nearest rows; an edge counts both ways. options->metric and box are not read. */
 MC_API mc_status mc_ghcpc_graph(mc_workspace *workspace, const mc_graph *graph,
                                 const mc_options *options, int32_t *labels);
+
+/* mc_predict from each new row's distances to only some of the fitted rows. A node is a new row,
+ * and its targets are fitted rows. The predictor must be of MC_PRECOMPUTED. A row with no edge to
+ * a fitted row of positive weight gets -1 if the predictor labels noise, and is an error if not. */
+MC_API mc_status mc_predict_graph(mc_workspace *workspace, const mc_predictor *predictor,
+                                  const mc_graph *graph, int32_t *labels);
 
 /* Which shortest paths to find, and where to put them. Start from all zeros. Each output is
  * n_sources x n, or NULL if it is not wanted. */

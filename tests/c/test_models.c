@@ -65,6 +65,42 @@ void test_model_lifetime(void) {
     mc_predictor_free(predictor), mc_workspace_free(workspace), discard(x);
 }
 
+void test_sparse_predictions(void) {
+    const int32_t fitted[] = {0, 1, 2};
+    const double reach[] = {2, 2, 2}, weights[] = {1, 1, 0}, x[] = {0, 1, 2};
+    const mc_model model = {.n_rows = 3, .labels = fitted, .reach = reach, .weights = weights};
+    /* The new rows: a tie, one nearest to a weightless row, one out of reach, one with no edge. */
+    int64_t offsets[] = {0, 2, 4, 5, 7};
+    int32_t targets[] = {1, 0, 2, 1, 1, 2, 0}, labels[4];
+    double lengths[] = {1, 1, 0, 2, 3, 1, INFINITY};
+    mc_graph graph = {4, offsets, targets, lengths};
+    mc_predictor *with_noise, *without_noise, *euclidean;
+    mc_workspace *workspace = workspace_with("", 1);
+    mc_options options = mc_default_options();
+    CHECK(mc_predictor_new(workspace, &model, x, 1, &options, &euclidean) == MC_OK);
+    options.metric = MC_PRECOMPUTED;
+    CHECK(mc_predictor_new(workspace, &model, NULL, 3, &options, &without_noise) == MC_OK);
+    options.assign_noise = 0;
+    CHECK(mc_predictor_new(workspace, &model, NULL, 3, &options, &with_noise) == MC_OK);
+
+    CHECK(mc_predict_graph(workspace, with_noise, &graph, labels) == MC_OK);
+    CHECK(labels[0] == 0 && labels[1] == 1 && labels[2] == -1 && labels[3] == -1);
+    CHECK(mc_predict_graph(workspace, without_noise, &graph, labels) == MC_BAD_VALUE);
+    CHECK(strstr(mc_error_detail(workspace), "no distance to a fitted row at row 3") != NULL);
+    graph.n_nodes = 3;
+    CHECK(mc_predict_graph(workspace, without_noise, &graph, labels) == MC_OK && labels[2] == 1);
+
+    CHECK(mc_predict_graph(workspace, euclidean, &graph, labels) == MC_BAD_OPTION);
+    lengths[4] = -1;
+    CHECK(mc_predict_graph(workspace, with_noise, &graph, labels) == MC_BAD_VALUE);
+    lengths[4] = NAN;
+    CHECK(mc_predict_graph(workspace, with_noise, &graph, labels) == MC_NOT_FINITE);
+    lengths[4] = 3, targets[4] = 3;
+    CHECK(mc_predict_graph(workspace, with_noise, &graph, labels) == MC_BAD_VALUE);
+    mc_predictor_free(with_noise), mc_predictor_free(without_noise), mc_predictor_free(euclidean);
+    mc_workspace_free(workspace);
+}
+
 /* Damage one thing, and tell whether a cut into one cluster has to notice. */
 static int damage(mc_model *m, uint64_t *state) {
     static const int32_t indices[] = {-1, N, INT32_MAX, INT32_MIN};

@@ -18,7 +18,7 @@ from manifoldc.core.header cimport (
 from manifoldc.core.model.fit cimport Method
 from manifoldc.core.model.hierarchy cimport check_count, cut_hierarchy, fill_linkage
 from manifoldc.core.model.predictor cimport (
-    Predictor, build_predictor, free_predictor, nearest, predict,
+    Predictor, build_predictor, free_predictor, nearest, predict, predict_from_graph,
 )
 from manifoldc.core.runtime.arena cimport trim_arena
 from manifoldc.core.runtime.checks cimport check_pointer, check_size
@@ -184,4 +184,13 @@ cdef public mc_status mc_nearest(
     if begin_on_rows(workspace, &data, x, n, d, NULL, rows):
         if has(workspace, "predictor", predictor) and has(workspace, "distances", distances):
             nearest(ws, <const Predictor*>predictor, &data, rows, distances)
+    return end(workspace)
+
+
+cdef public mc_status mc_predict_graph(
+    mc_workspace* workspace, const mc_predictor* predictor, const mc_graph* graph, int32_t* labels
+) noexcept nogil:
+    if begin(workspace) and has(workspace, "graph", graph) and graph.n_nodes > 0:
+        if has(workspace, "predictor", predictor) and has(workspace, "labels", labels):
+            predict_from_graph(<Workspace*>workspace, <const Predictor*>predictor, graph, labels)
     return end(workspace)
