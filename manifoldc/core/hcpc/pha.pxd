@@ -2,6 +2,7 @@
 """PHA and CSPV: the edge-weighted tree, less its longest edges."""
 
 from libc.math cimport sqrt
+from libc.stdint cimport int32_t
 
 from manifoldc.core.graph.edges cimport Edges, add_edge, alloc_edges, sort_edges
 from manifoldc.core.model.fit cimport Fit, compute_potential, compute_tree
@@ -10,24 +11,35 @@ from manifoldc.core.space.metric cimport length_exponent, power_of_two, times_po
 
 
 cdef inline Py_ssize_t count_at_largest_ratio(const Edges* merges) noexcept nogil:
-    """Cut where one of the √n longest edges most exceeds the next."""
+    """Count the clusters from a cut where one of the sqrt(n) longest edges most exceeds the next.
+
+    The merges come shortest first, and connect n points.
+    """
+    cdef Py_ssize_t n_points = merges.count + 1
+    cdef Py_ssize_t max_dropped = min(<Py_ssize_t>sqrt(n_points), merges.count - 1)
     cdef Py_ssize_t n_clusters = 1
-    cdef double largest = 1
-    longest = merges.items + merges.count
-    for cut in range(1, min(<Py_ssize_t>sqrt(merges.count + 1) + 1, merges.count)):
-        ratio = longest[-cut].length / longest[-cut - 1].length
-        if ratio > largest:
-            n_clusters, largest = cut + 1, ratio
+    cdef Py_ssize_t n_dropped, n_kept
+    cdef double largest_ratio = 1
+    cdef double ratio
+    for n_dropped in range(1, max_dropped + 1):
+        n_kept = merges.count - n_dropped
+        ratio = merges.items[n_kept].length / merges.items[n_kept - 1].length
+        if ratio > largest_ratio:
+            largest_ratio = ratio
+            n_clusters = n_dropped + 1
     return n_clusters
 
 
 cdef inline void pha(Workspace* ws, Fit* fit) noexcept nogil:
+    """Merge along the tree's edges, shortest first."""
+    cdef Py_ssize_t place
+    cdef int32_t point
     compute_potential(ws, fit, NULL)
     curve = compute_tree(ws, fit)
     fit.merges = alloc_edges(ws, fit.points.count)
     if failed(ws):
         return
-    for place in range(1, fit.points.count):
+    for place in range(1, fit.points.count):  # Place 0 is the root, which has no edge.
         point = curve.order[place]
         add_edge(&fit.merges, point, fit.tree.parent[point], fit.tree.rho[point])
     sort_edges(ws, &fit.merges, 0)
@@ -35,9 +47,15 @@ cdef inline void pha(Workspace* ws, Fit* fit) noexcept nogil:
 
 
 cdef inline void cspv(Workspace* ws, Fit* fit) noexcept nogil:
+    """Drop every edge that is longer than the bandwidth. With none given, cut where PHA would."""
+    cdef double bandwidth
+    cdef Py_ssize_t i
     pha(ws, fit)
-    if fit.options.bandwidth >= 0:
-        bandwidth = times_power(fit.options.bandwidth, power_of_two(length_exponent(&fit.points.space)))
-        fit.n_clusters = 1
-        for i in range(fit.merges.count):
-            fit.n_clusters += fit.merges.items[i].length > bandwidth
+    if failed(ws) or fit.options.bandwidth < 0:
+        return
+    to_length = power_of_two(length_exponent(&fit.points.space))
+    bandwidth = times_power(fit.options.bandwidth, to_length)
+    fit.n_clusters = 1
+    for i in range(fit.merges.count):
+        if fit.merges.items[i].length > bandwidth:
+            fit.n_clusters += 1

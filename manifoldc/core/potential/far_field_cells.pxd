@@ -3,6 +3,7 @@
 
 A cell's series are in units of its radius, so that no power can overflow. Each is made from
 its points, and spread back over them, directly: there are few levels, and nothing is shifted.
+A cell always has three axes, and those that the points lack are 0.
 """
 
 from libc.math cimport INFINITY, sqrt
@@ -11,77 +12,123 @@ from libc.stdint cimport int32_t
 from manifoldc.core.potential.expansions cimport (
     Series, fill_derivatives, fill_powers, scale_by_degree,
 )
-from manifoldc.core.potential.pair_kernel cimport STRIPES, sum_stripes
+from manifoldc.core.potential.pair_kernel cimport STRIPES, add_into, sum_stripes
 from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Vector, add, divide, load, multiply, splat, square_root, store, subtract,
+    WIDTH, Vector, add, divide, load, multiply, splat, square_root, subtract,
 )
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.kdtree cimport LANES, node_count
 from manifoldc.core.space.points cimport Points, coordinates, padded_count
 
+cdef enum:
+    # A block has at most this many times sqrt(n) points. There are then O(n) pairs of blocks.
+    BLOCK_SIZE_PER_ROOT = 8
 
-cdef struct Cell:  # in preorder, so that the left child is the next cell
-    int32_t first, stop  # its points
-    int32_t right  # 0 if it is not divided
+    # In a small cell, exact pairs cost less than series. So a cell is not divided if it has
+    # at most this many points, plus one for every TERMS_PER_EXTRA_POINT terms of a series.
+    UNDIVIDED_POINTS = 2 * LANES
+    TERMS_PER_EXTRA_POINT = 3
+
+    # A smaller ball lets more pairs of cells use series. In three dimensions, fit_ball tries
+    # this many centres; in fewer, the search costs what it saves.
+    BALL_TRIES = 8
+    # The centre moves 1/14 of the way to the farthest point, then 1/16, and so on. The steps
+    # shrink so that it settles. Their sizes affect only the cost, as every radius is measured.
+    FIRST_STEP_DIVISOR = 14
+    STEP_DIVISOR_GROWTH = 2
+
+
+cdef struct Cell:  # Cells are stored in preorder, so the left child is the next cell.
+    int32_t first  # its points are [first, stop)
+    int32_t stop
+    int32_t right  # the index of its right child, or 0 if it is not divided
     double centre[3]
     double radius
-    double* moments  # of its points; the first is their weight
-    double* slopes  # the derivatives of the far field at its centre; the first is its value
+    double* moments  # (n_terms,) the multipole series of its points; the first is their weight
+    double* local  # (n_terms,) the far field's derivatives at its centre; the first is its value
 
 
-cdef struct Forest:
+cdef struct Forest:  # A block is a subtree of cells, and the unit of work for a thread.
     const Points* points
     Series series
     Cell* cells
-    Py_ssize_t n_cells, n_blocks
-    int32_t* roots  # each block's first cell, and then n_cells
-    double* sums  # of the pulls on each point
+    Py_ssize_t n_cells
+    Py_ssize_t n_blocks  # a power of two
+    int32_t* roots  # (n_blocks + 1,) each block's first cell, and then n_cells
+    double* sums  # of the pulls on each point, padded to whole leaves
 
 
-cdef inline void add_cells(Forest* forest, Py_ssize_t index) noexcept nogil:
+cdef inline void add_cells(Forest* forest, Py_ssize_t node_index) noexcept nogil:
     """Make cells of a node and of those below it, until pairs are cheaper than series."""
-    node, dims = &forest.points.nodes[index], forest.points.space.dims
-    cell, box = &forest.cells[forest.n_cells], forest.points.boxes + 2 * dims * index
+    cdef Py_ssize_t dims = forest.points.space.dims
+    cdef Py_ssize_t extra_points = forest.series.n_terms // TERMS_PER_EXTRA_POINT
+    cdef Py_ssize_t axis
+    node = &forest.points.nodes[node_index]
+    box = forest.points.boxes + 2 * dims * node_index
+
+    cell = &forest.cells[forest.n_cells]
     forest.n_cells += 1
-    cell.first, cell.stop, cell.right = node.first, node.stop, 0
+    cell.first = node.first
+    cell.stop = node.stop
+    cell.right = 0
     for axis in range(3):
         cell.centre[axis] = (box[2 * axis] + box[2 * axis + 1]) / 2 if axis < dims else 0
-    if node.stop - node.first > 2 * LANES + forest.series.terms // 3:
-        add_cells(forest, index + 1)
+
+    if node.stop - node.first > UNDIVIDED_POINTS + extra_points:
+        add_cells(forest, node_index + 1)
         cell.right = <int32_t>forest.n_cells
         add_cells(forest, node.right)
 
 
-cdef inline Forest plant_forest(
-    Workspace* ws, const Points* points, Series series, double* sums
+cdef inline Py_ssize_t node_at_depth(
+    const Points* points, int depth, Py_ssize_t place
 ) noexcept nogil:
-    """Cut the tree into a power of two of blocks, so few that all pairs of them are O(n)."""
-    cdef Forest forest
-    cdef Py_ssize_t index
+    """Return the node of the k-d tree that has this place, from the left, at this depth."""
+    cdef Py_ssize_t node_index = 0
+    cdef int level
+    for level in reversed(range(depth)):
+        if (place >> level) & 1:
+            node_index = points.nodes[node_index].right
+        else:
+            node_index += 1
+    return node_index
+
+
+cdef inline void build_forest(
+    Workspace* ws, Forest* forest, const Points* points, Series series, double* sums
+) noexcept nogil:
+    """Cut the k-d tree into blocks of cells. Their radii and series are left to be filled in."""
+    cdef Py_ssize_t block, i
     cdef int depth = 0
-    while points.count >> depth > 8 * sqrt(points.count):
+    while (points.count >> depth) > BLOCK_SIZE_PER_ROOT * sqrt(points.count):
         depth += 1
-    forest.points, forest.series, forest.sums = points, series, sums
-    forest.n_cells, forest.n_blocks = 0, 1 << depth
+    forest.points = points
+    forest.series = series
+    forest.sums = sums
+    forest.n_cells = 0
+    forest.n_blocks = 1 << depth
     forest.cells = <Cell*>alloc(ws, node_count(points.count), sizeof(Cell))
     forest.roots = alloc_indices(ws, forest.n_blocks + 1)
-    for block in range(0 if failed(ws) else forest.n_blocks):
-        index = 0
-        for level in reversed(range(depth)):
-            index = points.nodes[index].right if block >> level & 1 else index + 1
+    if failed(ws):
+        return
+    for block in range(forest.n_blocks):
         forest.roots[block] = <int32_t>forest.n_cells
-        add_cells(&forest, index)
-        forest.roots[block + 1] = <int32_t>forest.n_cells
-    terms = alloc_doubles(ws, 2 * forest.n_cells * series.terms)
-    for i in range(0 if failed(ws) else forest.n_cells):
-        forest.cells[i].moments = terms + 2 * i * series.terms
-        forest.cells[i].slopes = forest.cells[i].moments + series.terms
-    return forest
+        add_cells(forest, node_at_depth(points, depth, block))
+    forest.roots[forest.n_blocks] = <int32_t>forest.n_cells
+
+    terms = alloc_doubles(ws, 2 * forest.n_cells * series.n_terms)
+    if failed(ws):
+        return
+    for i in range(forest.n_cells):
+        forest.cells[i].moments = terms + 2 * i * series.n_terms
+        forest.cells[i].local = forest.cells[i].moments + series.n_terms
 
 
 cdef inline double square_between(const double* a, const double* b, Py_ssize_t dims) noexcept nogil:
+    """Return the squared Euclidean distance from a to b."""
     cdef double square = 0
+    cdef Py_ssize_t axis
     for axis in range(dims):
         square += (a[axis] - b[axis]) * (a[axis] - b[axis])
     return square
@@ -89,20 +136,28 @@ cdef inline double square_between(const double* a, const double* b, Py_ssize_t d
 
 cdef inline void fit_ball(const Points* points, Cell* cell) noexcept nogil:
     """Find a radius, and shrink it by a few steps of the centre towards the farthest point."""
+    cdef Py_ssize_t dims = min(points.space.dims, 3)  # The bound lets the loops be unrolled.
+    cdef int n_tries = BALL_TRIES if dims == 3 else 1
     cdef double centre[3]
-    dims, farthest = min(points.space.dims, 3), coordinates(points, cell.first)
+    cdef double square, largest_square
+    cdef Py_ssize_t i, axis
+    cdef int step, divisor
+    farthest = coordinates(points, cell.first)
     centre = cell.centre
     cell.radius = INFINITY
-    for step in range(8 if dims == 3 else 1):  # in a plane, the steps cost what they save
-        widest = 0.0
+    for step in range(n_tries):
+        largest_square = 0
         for i in range(cell.first, cell.stop):
             square = square_between(coordinates(points, i), centre, dims)
-            if square > widest:
-                widest, farthest = square, coordinates(points, i)
-        if sqrt(widest) < cell.radius:
-            cell.centre, cell.radius = centre, sqrt(widest)
+            if square > largest_square:
+                largest_square = square
+                farthest = coordinates(points, i)
+        if sqrt(largest_square) < cell.radius:
+            cell.centre = centre
+            cell.radius = sqrt(largest_square)
+        divisor = FIRST_STEP_DIVISOR + STEP_DIVISOR_GROWTH * step
         for axis in range(dims):
-            centre[axis] += (farthest[axis] - centre[axis]) / (14 + 2 * step)
+            centre[axis] += (farthest[axis] - centre[axis]) / divisor
 
 
 cdef inline Vector find_offsets(
@@ -110,7 +165,10 @@ cdef inline Vector find_offsets(
 ) noexcept nogil:
     """Write the offsets of WIDTH points from a cell's centre, and return their squared lengths."""
     cdef double x[WIDTH]
-    square = offset[1] = offset[2] = splat(0)
+    cdef Vector square = splat(0)
+    cdef Py_ssize_t axis, lane
+    offset[1] = splat(0)
+    offset[2] = splat(0)
     for axis in range(points.space.dims):
         for lane in range(WIDTH):
             x[lane] = coordinates(points, first + lane)[axis]
@@ -119,53 +177,69 @@ cdef inline Vector find_offsets(
     return square
 
 
-cdef inline void inner_terms(
+# Write the terms that link the WIDTH points from `first` on to the series of a cell.
+ctypedef void (*FillTerms)(
+    const Forest* forest, Py_ssize_t first, const Cell* cell, Vector* terms
+) noexcept nogil
+
+
+cdef inline void fill_inner_terms(
     const Forest* forest, Py_ssize_t first, const Cell* cell, Vector* terms
 ) noexcept nogil:
-    """Write the terms that link WIDTH points of a cell to its series."""
+    """Write the terms by which points in a cell add to its moments or feel its local series."""
     cdef Vector offset[3]
+    cdef Py_ssize_t axis
     find_offsets(forest.points, first, cell, offset)
     for axis in range(3):
         offset[axis] = divide(offset[axis], splat(cell.radius))
     fill_powers(&forest.series, offset, terms)
 
 
-cdef inline void outer_terms(
+cdef inline void fill_outer_terms(
     const Forest* forest, Py_ssize_t first, const Cell* cell, Vector* terms
 ) noexcept nogil:
-    """Write the terms that link WIDTH points far from a cell to its series."""
+    """Write the terms by which far points feel a cell's moments or add to its local series."""
     cdef Vector unit[3]
-    inverse = divide(splat(1), square_root(find_offsets(forest.points, first, cell, unit)))
+    cdef Vector square = find_offsets(forest.points, first, cell, unit)
+    cdef Vector inverse = divide(splat(1), square_root(square))
+    cdef Py_ssize_t axis
     for axis in range(3):
         unit[axis] = multiply(unit[axis], inverse)
     fill_derivatives(&forest.series, unit, terms)
     scale_by_degree(&forest.series, inverse, multiply(inverse, splat(-cell.radius)), terms)
 
 
-ctypedef void (*FindTerms)(const Forest*, Py_ssize_t, const Cell*, Vector*) noexcept nogil
-
-
-cdef inline void link_points(
-    const Forest* forest, const Cell* holder, FindTerms find_terms, const Cell* cell,
-    const double* taken, double* given, Vector* room,
+cdef inline void exchange_with_points(
+    const Forest* forest, const Cell* holder, FillTerms fill_terms, const Cell* cell,
+    const double* source, double* target, Vector* scratch,
 ) noexcept nogil:
-    """Evaluate one series of `cell` at the points of `holder`, and add those points to another.
+    """Let the points of `holder` feel one series of `cell`, and add those points to the other.
 
-    Either series may be NULL. The first adds to the points' sums.
+    The value of `source` at each point is added to its sum, and the points are added to `target`.
+    Either may be NULL. `scratch` has room for a vector and STRIPES doubles for each term.
     """
-    count = forest.series.terms
-    terms, stripes = room, <double*>(room + count)
-    for at in range(count * STRIPES if given != NULL else 0):
-        stripes[at] = 0
+    cdef Py_ssize_t n_terms = forest.series.n_terms
+    cdef Py_ssize_t part, first, at
+    cdef Vector total, weight
+    terms = scratch
+    stripes = <double*>(scratch + n_terms)
+    if target != NULL:
+        for at in range(n_terms * STRIPES):
+            stripes[at] = 0
+
     for part in range(holder.first // WIDTH, padded_count(holder.stop) // WIDTH):
         first = part * WIDTH
-        find_terms(forest, first, cell, terms)
-        total, weight = splat(0), load(forest.points.weight + first)
-        for at in range(count if taken != NULL else 0):
-            total = add(total, multiply(terms[at], splat(taken[at])))
-        store(forest.sums + first, add(load(forest.sums + first), total))
-        for at in range(count if given != NULL else 0):
-            stripe = stripes + at * STRIPES + first % STRIPES
-            store(stripe, add(load(stripe), multiply(terms[at], weight)))
-    for at in range(count if given != NULL else 0):
-        given[at] += sum_stripes(stripes + at * STRIPES)
+        fill_terms(forest, first, cell, terms)
+        if source != NULL:
+            total = splat(0)
+            for at in range(n_terms):
+                total = add(total, multiply(terms[at], splat(source[at])))
+            add_into(forest.sums + first, total)
+        if target != NULL:
+            weight = load(forest.points.weight + first)
+            for at in range(n_terms):
+                add_into(stripes + at * STRIPES + first % STRIPES, multiply(terms[at], weight))
+
+    if target != NULL:
+        for at in range(n_terms):
+            target[at] += sum_stripes(stripes + at * STRIPES)

@@ -1,7 +1,11 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""The pair kernel: 1 / max(distance, delta) between two leaves, summed into both."""
+"""The pair kernel: the exact pulls between the points of two leaves, summed into both.
 
-from libc.stdint cimport int32_t
+The *pull* between two points is 1 / max(length, delta). A point's sum adds up the pulls on it,
+each times the other point's weight. A leaf is LANES points, and is known by its first.
+"""
+
+from libc.stdint cimport int32_t, int64_t
 
 from manifoldc.core.header cimport MC_EUCLIDEAN
 from manifoldc.core.runtime.memory cimport alloc_doubles
@@ -15,105 +19,147 @@ from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport key_of
 from manifoldc.core.space.points cimport Points, coordinates, padded_count
 
+
+cdef extern from *:
+    """
+    #define INVERSE_ROOT_BITS 0x5FE6EB50C7B537A9LL
+    """
+    # Taking half of a double's bits from these halves and negates its exponent. The result is
+    # within 3.5% of 1 / sqrt.
+    const int64_t INVERSE_ROOT_BITS
+
+
 cdef enum:
-    CHAINS = 8  # Newton iterations side by side, since each waits on its own last product
-    STRIPES = 8  # the parts of a sum across lanes: as many whatever WIDTH is, to fix its order
+    # Each Newton step about squares the error, so this many take 3.5% down to rounding.
+    NEWTON_STEPS = 4
+    # A step waits on its own last product. This many side by side keep the multipliers busy.
+    NEWTON_CHAINS = 8
+    # A sum across lanes is kept in this many parts, the lanes of the widest vector. There are as
+    # many whatever WIDTH is, so the order of the additions is the same on every processor.
+    STRIPES = 8
 
 
 cdef struct PairKernel:
     const Points* points
     DistanceKernel measure
-    double* queries  # every leaf, axis by axis
-    double floor  # delta, as a key
+    double* queries  # (leaves, dims, LANES) the coordinates, as `measure` takes them
+    double min_key  # delta, as a key
 
 
-cdef inline PairKernel make_pair_kernel(Workspace* ws, const Points* points, double delta) noexcept nogil:
-    dims = points.space.dims
-    queries = alloc_doubles(ws, padded_count(points.count) * dims)
-    for i in range(0 if failed(ws) else padded_count(points.count)):
-        set_query(queries + i // LANES * LANES * dims, i % LANES, coordinates(points, i), dims)
-    return PairKernel(points, kernel_for(&points.space), queries, key_of(&points.space, delta))
-
-
-cdef inline double sum_stripes(const double* part) noexcept nogil:
-    return ((part[0] + part[4]) + (part[2] + part[6])) + ((part[1] + part[5]) + (part[3] + part[7]))
-
-
-cdef inline void invert_roots(double* squares, double floor) noexcept nogil:
-    """Turn CHAINS vectors into 1 / sqrt, to within two units in the last place.
-
-    Multiplications outrun a root and a division, and unlike a processor's estimate they give the
-    same bits everywhere. Halving the exponent's bits comes within 3.5%; a Newton step squares that.
-    """
-    cdef Vector guess[CHAINS]
-    cdef Vector half[CHAINS]
-    for i in range(CHAINS):
-        square = maximum(load(squares + i * WIDTH), splat(floor))
-        guess[i] = minus_half_bits(0x5FE6EB50C7B537A9LL, square)
-        half[i] = multiply(square, splat(0.5))
-    for _ in range(4):
-        for i in range(CHAINS):
-            excess = multiply(multiply(half[i], guess[i]), guess[i])
-            guess[i] = multiply(guess[i], subtract(splat(1.5), excess))
-    for i in range(CHAINS):
-        store(squares + i * WIDTH, guess[i])
-
-
-cdef inline void pulls(
-    const PairKernel* field, Py_ssize_t leaf, const int32_t* listed, double* out
+cdef inline PairKernel make_pair_kernel(
+    Workspace* ws, const Points* points, double delta
 ) noexcept nogil:
-    """Write the pulls between each of LANES listed points and each point of a leaf."""
-    field.measure(field.points, field.queries + leaf * field.points.space.dims, listed, LANES, out)
-    if field.points.space.metric == MC_EUCLIDEAN:
-        for at in range(LANES * LANES // (CHAINS * WIDTH)):
-            invert_roots(out + at * CHAINS * WIDTH, field.floor)
-    else:
-        for at in range(LANES * LANES // WIDTH):
-            key = maximum(load(out + at * WIDTH), splat(field.floor))
-            store(out + at * WIDTH, divide(splat(1), key))
+    cdef Py_ssize_t dims = points.space.dims
+    cdef PairKernel kernel
+    cdef Py_ssize_t i, lane
+    kernel.points = points
+    kernel.measure = kernel_for(&points.space)
+    kernel.min_key = key_of(&points.space, delta)
+    kernel.queries = alloc_doubles(ws, padded_count(points.count) * dims)
+    if failed(ws):
+        return kernel
+    for i in range(padded_count(points.count)):
+        lane = i % LANES
+        set_query(kernel.queries + (i - lane) * dims, lane, coordinates(points, i), dims)
+    return kernel
 
 
-cdef inline void pull_between(
-    const PairKernel* field, Py_ssize_t first, Py_ssize_t stop, double* sums,
+cdef inline void add_into(double* sums, Vector values) noexcept nogil:
+    store(sums, add(load(sums), values))
+
+
+cdef inline double sum_stripes(const double* stripes) noexcept nogil:
+    """Add up STRIPES parts of a sum, in a fixed order."""
+    cdef double even = (stripes[0] + stripes[4]) + (stripes[2] + stripes[6])
+    cdef double odd = (stripes[1] + stripes[5]) + (stripes[3] + stripes[7])
+    return even + odd
+
+
+cdef inline void invert_roots(double* squares, double min_square) noexcept nogil:
+    """Turn NEWTON_CHAINS vectors into 1 / sqrt(max(square, min_square)), in place.
+
+    The result is within two units in the last place. Newton's multiplications outrun a root and
+    a division, and unlike a processor's own estimate they give the same bits everywhere.
+    """
+    cdef Vector guess[NEWTON_CHAINS]
+    cdef Vector half_square[NEWTON_CHAINS]
+    cdef Vector square, product
+    cdef Py_ssize_t chain, _step
+    for chain in range(NEWTON_CHAINS):
+        square = maximum(load(squares + chain * WIDTH), splat(min_square))
+        guess[chain] = minus_half_bits(INVERSE_ROOT_BITS, square)
+        half_square[chain] = multiply(square, splat(0.5))
+    for _step in range(NEWTON_STEPS):
+        for chain in range(NEWTON_CHAINS):
+            product = multiply(multiply(half_square[chain], guess[chain]), guess[chain])
+            guess[chain] = multiply(guess[chain], subtract(splat(1.5), product))
+    for chain in range(NEWTON_CHAINS):
+        store(squares + chain * WIDTH, guess[chain])
+
+
+cdef inline void fill_pulls(
+    const PairKernel* kernel, Py_ssize_t leaf, const int32_t* listed, double* tile
+) noexcept nogil:
+    """Write a tile of pulls, with a row for each of LANES listed points and a leaf's as columns."""
+    cdef Py_ssize_t part
+    cdef Vector length
+    points = kernel.points
+    kernel.measure(points, kernel.queries + leaf * points.space.dims, listed, LANES, tile)
+    if points.space.metric == MC_EUCLIDEAN:
+        for part in range(LANES * LANES // (NEWTON_CHAINS * WIDTH)):
+            invert_roots(tile + part * NEWTON_CHAINS * WIDTH, kernel.min_key)
+    else:  # In every other metric, a key is a length.
+        for part in range(LANES * LANES // WIDTH):
+            length = maximum(load(tile + part * WIDTH), splat(kernel.min_key))
+            store(tile + part * WIDTH, divide(splat(1), length))
+
+
+cdef inline void pull_leaf_and_range(
+    const PairKernel* kernel, Py_ssize_t first, Py_ssize_t stop, double* sums,
     Py_ssize_t other, double* other_sums,
 ) noexcept nogil:
-    """Add the pull of the leaf at `other` to the points in a range, and theirs to it.
+    """Add the pull of the leaf `other` to the sums of a range of leaves, and theirs to its.
 
     Both arrays of sums are indexed by point. A leaf pulls on itself through `sums` alone.
     """
     cdef double tile[LANES * LANES]
-    cdef double returned[LANES * STRIPES]
+    cdef double other_stripes[LANES * STRIPES]  # the sum of each point of `other`, in parts
     cdef int32_t listed[LANES]
     cdef Vector total, pull, own_weight
-    weight = field.points.weight
+    cdef Py_ssize_t index, leaf, part, lane, i
+    weight = kernel.points.weight
     list_leaf(listed, other)
-    for at in range(LANES * STRIPES // WIDTH):
-        store(returned + at * WIDTH, splat(0))
+    for part in range(LANES * STRIPES // WIDTH):
+        store(other_stripes + part * WIDTH, splat(0))
+
     for index in range(first // LANES, ceil_div(stop, LANES)):
         leaf = index * LANES
-        pulls(field, leaf, listed, tile)
-        for i in range(LANES if leaf == other else 0):
-            tile[i * LANES + i] = 0
+        fill_pulls(kernel, leaf, listed, tile)
+        if leaf == other:
+            for i in range(LANES):
+                tile[i * LANES + i] = 0  # No point pulls on itself.
         for part in range(LANES // WIDTH):
             lane = part * WIDTH
             total = splat(0)
             own_weight = load(weight + leaf + lane) if leaf != other else splat(0)
             for i in range(LANES):
-                stripe = returned + i * STRIPES + lane % STRIPES
                 pull = load(tile + i * LANES + lane)
                 total = add(total, multiply(pull, splat(weight[other + i])))
-                store(stripe, add(load(stripe), multiply(pull, own_weight)))
-            store(sums + leaf + lane, add(load(sums + leaf + lane), total))
+                add_into(other_stripes + i * STRIPES + lane % STRIPES, multiply(pull, own_weight))
+            add_into(sums + leaf + lane, total)
+
     for i in range(LANES):
-        other_sums[other + i] += sum_stripes(returned + i * STRIPES)
+        other_sums[other + i] += sum_stripes(other_stripes + i * STRIPES)
 
 
 cdef inline void pull_ranges(
-    const PairKernel* field, Py_ssize_t first, Py_ssize_t stop, double* sums,
+    const PairKernel* kernel, Py_ssize_t first, Py_ssize_t stop, double* sums,
     Py_ssize_t other_first, Py_ssize_t other_stop, double* other_sums,
 ) noexcept nogil:
     """Add the pulls between two ranges of leaves, which are either apart or the same."""
+    cdef Py_ssize_t index, other, until
     for index in range(other_first // LANES, ceil_div(other_stop, LANES)):
         other = index * LANES
+        # Within one range, a leaf meets only those up to itself, so that each pair meets once.
         until = other + LANES if first == other_first else stop
-        pull_between(field, first, until, sums, other, other_sums)
+        pull_leaf_and_range(kernel, first, until, sums, other, other_sums)

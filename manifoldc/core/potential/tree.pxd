@@ -14,26 +14,40 @@ from manifoldc.core.space.points cimport Points
 
 
 cdef struct EdgeWeightedTree:
-    int32_t* parent  # a root is its own
-    double* rho
+    int32_t* parent  # of each point; a root is its own
+    double* rho  # the length from each point to its parent
 
 
 cdef inline EdgeWeightedTree grow_tree(
     Workspace* ws, const Points* points, const int32_t* rising
 ) noexcept nogil:
-    """Link each point to the nearest that is earlier in `rising`; of equals, to the earliest."""
-    cdef EdgeWeightedTree tree = EdgeWeightedTree(alloc_indices(ws, points.count), alloc_doubles(ws, points.count))
-    since = mark_scratch(ws)
+    """Link each point to the nearest that is earlier in `rising`; of equals, to the earliest.
+
+    `rising` lists all the points, by rising potential. Its first is the root.
+    """
+    cdef EdgeWeightedTree tree
+    cdef Py_ssize_t i
+    cdef int32_t root
+    tree.parent = alloc_indices(ws, points.count)
+    tree.rho = alloc_doubles(ws, points.count)
+    mark = mark_scratch(ws)
     place = alloc_indices(ws, points.count)
     if failed(ws):
         return tree
+
+    key = tree.rho  # The search leaves keys, which then become lengths in place.
     for i in range(points.count):
-        place[rising[i]], tree.rho[i] = <int32_t>i, INFINITY
-    query = nearest_query(points, LOWER_TAG, place, tree.rho, tree.parent)
-    query.rank, query.by_rank = place, rising
+        place[rising[i]] = <int32_t>i
+        key[i] = INFINITY
+    query = nearest_query(points, LOWER_TAG, place, key, tree.parent)
+    query.rank = place
+    query.by_rank = rising
     find_nearest(ws, &query, points.count)
-    tree.parent[rising[0]], tree.rho[rising[0]] = rising[0], 0
+
+    root = rising[0]
+    tree.parent[root] = root
+    key[root] = 0
     for i in range(points.count):
-        tree.rho[i] = length_of(&points.space, tree.rho[i])
-    release_scratch(ws, since)
+        tree.rho[i] = length_of(&points.space, key[i])
+    release_scratch(ws, mark)
     return tree
