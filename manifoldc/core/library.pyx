@@ -22,7 +22,9 @@ cdef extern from *:
     const int MC_N_ENGINES  # how many instruction sets setup.py compiled
 
 
-cdef int64_t probed_level  # one more than probe_cpu(), which is slow in a virtual machine
+# How many of the instruction sets the CPU has, or 0 before the first workspace is made. It is
+# remembered because asking the CPU is slow in a virtual machine.
+cdef int64_t n_cpu_levels
 
 
 cdef public const char* mc_status_message(mc_status status) noexcept nogil:
@@ -49,24 +51,6 @@ cdef public const char* mc_status_message(mc_status status) noexcept nogil:
     return "unknown status"
 
 
-# Workspaces and options
-
-
-cdef public mc_workspace* mc_workspace_new() noexcept nogil:
-    ws = <Workspace*>calloc(1, sizeof(Workspace))
-    if ws == NULL:
-        return NULL
-    if atomic_get(&probed_level) == 0:
-        atomic_set(&probed_level, 1 + probe_cpu())
-    ws.simd_level = min(<int>atomic_get(&probed_level), MC_N_ENGINES) - 1
-    cap = getenv("MANIFOLDC_SIMD")
-    for level in range(ws.simd_level):
-        if cap != NULL and strcmp(cap, simd_name(level)) == 0:
-            ws.simd_level = level
-    ws.pool.size = 1
-    return <mc_workspace*>ws
-
-
 cdef const char* simd_name(int level) noexcept nogil:
     if level == 0:
         return "baseline"
@@ -75,22 +59,47 @@ cdef const char* simd_name(int level) noexcept nogil:
     return "avx512"
 
 
+cdef int choose_simd_level() noexcept nogil:
+    """Return the best instruction set that is compiled, that the CPU has, and that is allowed."""
+    cdef int level, best
+    if atomic_get(&n_cpu_levels) == 0:
+        atomic_set(&n_cpu_levels, probe_cpu() + 1)
+    best = min(<int>atomic_get(&n_cpu_levels), MC_N_ENGINES) - 1
+    cap = getenv("MANIFOLDC_SIMD")
+    if cap != NULL:
+        for level in range(best):
+            if strcmp(cap, simd_name(level)) == 0:
+                return level
+    return best
+
+
+cdef public mc_workspace* mc_workspace_new() noexcept nogil:
+    ws = <Workspace*>calloc(1, sizeof(Workspace))
+    if ws == NULL:
+        return NULL
+    ws.simd_level = choose_simd_level()
+    ws.pool.size = 1  # the calling thread
+    return <mc_workspace*>ws
+
+
 cdef public int mc_simd_level(const mc_workspace* workspace) noexcept nogil:
     """Tell the generated dispatch which copy of a call to run. It is not exported."""
     return (<const Workspace*>workspace).simd_level
 
 
 cdef public void mc_workspace_free(mc_workspace* workspace) noexcept nogil:
-    if workspace != NULL:
-        close_pool(&(<Workspace*>workspace).pool)
-        free_arena(&(<Workspace*>workspace).scratch)
-        free_arena(&(<Workspace*>workspace).kept)
-        free(workspace)
+    ws = <Workspace*>workspace
+    if ws != NULL:
+        close_pool(&ws.pool)
+        free_arena(&ws.scratch)
+        free_arena(&ws.kept)
+        free(ws)
 
 
 cdef public void mc_workspace_set_threads(mc_workspace* workspace, int n_threads) noexcept nogil:
-    if workspace != NULL:
-        (<Workspace*>workspace).n_threads = n_threads
+    ws = <Workspace*>workspace
+    if ws != NULL:
+        ws.n_threads = n_threads
 
 
 cdef public void mc_workspace_set_progress(
@@ -98,17 +107,21 @@ cdef public void mc_workspace_set_progress(
 ) noexcept nogil:
     ws = <Workspace*>workspace
     if ws != NULL:
-        ws.progress, ws.progress_context = progress, context
+        ws.progress = progress
+        ws.progress_context = context
 
 
 cdef public size_t mc_workspace_bytes(const mc_workspace* workspace) noexcept nogil:
     ws = <const Workspace*>workspace
-    return arena_bytes(&ws.scratch) + arena_bytes(&ws.kept) if ws != NULL else 0
+    if ws == NULL:
+        return 0
+    return arena_bytes(&ws.scratch) + arena_bytes(&ws.kept)
 
 
 cdef public void mc_workspace_trim(mc_workspace* workspace) noexcept nogil:
-    if workspace != NULL:
-        free_arena(&(<Workspace*>workspace).scratch)
+    ws = <Workspace*>workspace
+    if ws != NULL:
+        free_arena(&ws.scratch)
 
 
 cdef public const char* mc_workspace_simd(const mc_workspace* workspace) noexcept nogil:

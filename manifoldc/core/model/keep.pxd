@@ -1,124 +1,179 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""A fit's results for points become a model: results for rows, in the caller's units."""
+"""A fit's results for points become the workspace's model: results for rows, in the caller's units.
+
+To keep a new result for each row, add a line to `keep_row_results`.
+"""
 
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from manifoldc.core.graph.edges cimport Edges, sort_edges
-from manifoldc.core.header cimport mc_model
+from manifoldc.core.model.cut cimport cut_fit, hide_noise
 from manifoldc.core.model.fit cimport Fit
-from manifoldc.core.model.hierarchy cimport Members, number_clusters
-from manifoldc.core.model.row_results cimport RowResults, no_results, spread_to_rows
-from manifoldc.core.runtime.memory cimport alloc_in
+from manifoldc.core.model.row_results cimport (
+    INTEGER_COLUMN, LENGTH_COLUMN, NOISE_COLUMN, OUTLIER_SCORE_COLUMN, PARENT_COLUMN,
+    POTENTIAL_COLUMN, RHO_COLUMN, SPAN_COLUMN, ColumnKind, ResultTable, add_column,
+    new_result_table, spread_to_rows, to_callers_units, value_size,
+)
+from manifoldc.core.runtime.memory cimport alloc_in, alloc_indices
 from manifoldc.core.runtime.parallel cimport parallel_ranges
-from manifoldc.core.runtime.sets cimport new_disjoint_sets, unite
 from manifoldc.core.runtime.workspace cimport Workspace, failed
-from manifoldc.core.space.metric cimport length_exponent, power_of_two, times_power
+from manifoldc.core.space.metric cimport power_of_two, times_power
+
+cdef enum:
+    # The merges in one task. Each takes very little time, so a task needs many.
+    MERGES_PER_TASK = 4096
 
 
-cdef struct RowMerges:
+cdef struct MergeRowsJob:
     const Fit* fit
-    int32_t* merges
-    double* heights
+    int32_t* merges  # two rows for each of the fit's merges
+    double* heights  # one for each
 
 
-cdef inline void* keep(Workspace* ws, bint wanted, Py_ssize_t count, size_t size) noexcept nogil:
-    return alloc_in(ws, &ws.kept, count, size) if wanted else NULL
+cdef inline void* alloc_kept(Workspace* ws, Py_ssize_t count, size_t item_size) noexcept nogil:
+    """Return memory that lasts until the workspace's next fit."""
+    return alloc_in(ws, &ws.kept, count, item_size)
 
 
 cdef inline void* keep_copy(
-    Workspace* ws, const void* array, Py_ssize_t count, size_t size
+    Workspace* ws, const void* array, Py_ssize_t count, size_t item_size
 ) noexcept nogil:
-    copy = keep(ws, array != NULL, count, size)
-    return memcpy(copy, array, count * size) if copy != NULL else NULL
+    """Return a kept copy of an array, or NULL for NULL."""
+    if array == NULL:
+        return NULL
+    copy = alloc_kept(ws, count, item_size)
+    if failed(ws):
+        return NULL
+    return memcpy(copy, array, count * item_size)
 
 
-cdef inline void label_points(
-    Workspace* ws, Fit* fit, Py_ssize_t n_clusters, RowResults* out
+cdef inline void* keep_column(
+    Workspace* ws, ResultTable* table, ColumnKind kind, const void* by_point
 ) noexcept nogil:
-    """Cut as `cut_hierarchy` cuts a model, but in tree order, which is quicker."""
-    points, n_merges = &fit.points, fit.points.count - n_clusters
-    cdef Members members = Members(points.count, points.weight, points.rank, NULL)
-    cdef Edges unsorted = Edges(fit.merges.items, fit.n_unsorted)
-    if n_merges < fit.n_unsorted:
-        sort_edges(ws, &unsorted, 0)
-    if not fit.options.assign_noise:
-        members.unlabelled = fit.noise
-    sets = new_disjoint_sets(ws, points.count)
-    for i in range(0 if failed(ws) else n_merges):
-        unite(sets, fit.merges.items[i].a, fit.merges.items[i].b)
-    out.point_labels, out.only_noise = sets, number_clusters(ws, sets, n_clusters, &members)
+    """Return a kept array that `spread_to_rows` will fill, or NULL if the fit has no such one."""
+    if by_point == NULL:
+        return NULL
+    by_row = alloc_kept(ws, table.fit.rows.count, value_size(kind))
+    add_column(table, kind, by_point, by_row)
+    return by_row
 
 
-cdef inline void name_merges(
+cdef inline void keep_row_results(
+    Workspace* ws, const Fit* fit, const int32_t* point_labels, int32_t* labels
+) noexcept nogil:
+    """Fill the caller's labels, and the model's other results for each row."""
+    model = &ws.model
+    table = new_result_table(fit)
+    add_column(&table, INTEGER_COLUMN, point_labels, labels)
+    model.rank = <int32_t*>keep_column(ws, &table, INTEGER_COLUMN, fit.points.rank)
+    model.potential = <double*>keep_column(ws, &table, POTENTIAL_COLUMN, fit.potential)
+    model.parent = <int32_t*>keep_column(ws, &table, PARENT_COLUMN, fit.tree.parent)
+    model.rho = <double*>keep_column(ws, &table, RHO_COLUMN, fit.tree.rho)
+    model.noise = <uint8_t*>keep_column(ws, &table, NOISE_COLUMN, fit.noise)
+    model.reach = <double*>keep_column(ws, &table, SPAN_COLUMN, fit.reach)
+    model.outlier_score = <double*>keep_column(ws, &table, OUTLIER_SCORE_COLUMN, fit.outlier_score)
+    spread_to_rows(ws, &table)
+
+
+cdef inline bint lies_lower(const Fit* fit, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    """Compare two points by potential, and then by their coordinates."""
+    if fit.potential[a] == fit.potential[b]:
+        return fit.points.rank[a] < fit.points.rank[b]
+    return fit.potential[a] < fit.potential[b]
+
+
+cdef inline void keep_centers(
+    Workspace* ws, const Fit* fit, const int32_t* point_labels, const uint8_t* all_hidden
+) noexcept nogil:
+    """A centre is its cluster's point of lowest potential, among those that carry its label."""
+    cdef Py_ssize_t n_clusters = ws.model.n_clusters
+    cdef Py_ssize_t point, label
+    cdef bint hides_noise = fit.noise != NULL and not fit.options.assign_noise
+    centers = <int32_t*>alloc_kept(ws, n_clusters, sizeof(int32_t))
+    if failed(ws):
+        return
+    for label in range(n_clusters):
+        centers[label] = -1
+    for point in range(fit.points.count):
+        label = point_labels[point]
+        if centers[label] < 0 or lies_lower(fit, point, centers[label]):
+            if not (hides_noise and fit.noise[point]) or all_hidden[label]:
+                centers[label] = <int32_t>point
+    for label in range(n_clusters):
+        centers[label] = fit.points.origin[centers[label]]
+    ws.model.centers = centers
+
+
+cdef inline void merge_followers(const Fit* fit, int32_t* merges, double* heights) noexcept nogil:
+    """Write a merge at height 0 between each follower and its point's origin."""
+    cdef Py_ssize_t row
+    cdef Py_ssize_t count = 0
+    cdef int32_t origin
+    for row in range(fit.rows.count):
+        # Followers come in no order, so a branch would be slow. Every row writes a merge, and
+        # that of an origin is overwritten by the next.
+        origin = fit.points.origin[fit.rows.point[row]]
+        merges[2 * count] = <int32_t>row
+        merges[2 * count + 1] = origin
+        heights[count] = 0
+        count += origin != row
+
+
+cdef inline void merge_origins(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    job = <RowMerges*>context
-    origin, to_height = job.fit.points.origin, power_of_two(job.fit.height_exponent)
+    """Write a range of the fit's merges between points as merges between their origins."""
+    cdef Py_ssize_t i
+    job = <MergeRowsJob*>context
+    origin = job.fit.points.origin
+    to_height = power_of_two(job.fit.height_exponent)
     for i in range(first, stop):
         edge = job.fit.merges.items[i]
-        job.merges[2 * i], job.merges[2 * i + 1] = origin[edge.a], origin[edge.b]
+        job.merges[2 * i] = origin[edge.a]
+        job.merges[2 * i + 1] = origin[edge.b]
         job.heights[i] = times_power(edge.length, to_height)
 
 
-cdef inline void keep_merges(Workspace* ws, const Fit* fit, mc_model* model) noexcept nogil:
-    """Each row that is not a point's origin joins it first."""
-    cdef Py_ssize_t count = 0, n = fit.rows.count
-    merges = <int32_t*>keep(ws, True, 2 * n, sizeof(int32_t))
-    heights = <double*>keep(ws, True, n, sizeof(double))
+cdef inline void keep_merges(Workspace* ws, const Fit* fit) noexcept nogil:
+    """Keep the hierarchy of the rows, in which the followers join their points first."""
+    cdef Py_ssize_t n_followers = fit.rows.count - fit.points.count
+    cdef MergeRowsJob job
+    # There is one merge fewer than there are rows, but `merge_followers` may write one more.
+    merges = <int32_t*>alloc_kept(ws, 2 * fit.rows.count, sizeof(int32_t))
+    heights = <double*>alloc_kept(ws, fit.rows.count, sizeof(double))
     if failed(ws):
         return
-    for row in range(n if fit.points.count < n else 0):
-        origin = fit.points.origin[fit.rows.point[row]]
-        merges[2 * count], merges[2 * count + 1], heights[count] = <int32_t>row, origin, 0
-        count += origin != row
-    cdef RowMerges job = RowMerges(fit, merges + 2 * count, heights + count)
-    parallel_ranges(ws, name_merges, &job, fit.merges.count, 4096)
-    model.merges, model.heights = merges, heights
-    model.n_unsorted = count + fit.n_unsorted if fit.n_unsorted > 0 else 0
-
-
-cdef inline const int32_t* keep_centers(
-    Workspace* ws, const Fit* fit, const RowResults* out, Py_ssize_t n_clusters
-) noexcept nogil:
-    """A centre is its cluster's point of lowest potential, among those that carry its label."""
-    centers = <int32_t*>keep(ws, fit.potential != NULL, n_clusters, sizeof(int32_t))
-    if centers == NULL:
-        return NULL
-    points, potential = &fit.points, fit.potential
-    cdef bint hides_noise = fit.noise != NULL and not fit.options.assign_noise
-    memset(centers, -1, n_clusters * sizeof(int32_t))
-    for point in range(points.count):
-        label = out.point_labels[point]
-        best = centers[label]
-        if best < 0 or potential[point] < potential[best] or (
-            potential[point] == potential[best] and points.rank[point] < points.rank[best]
-        ):
-            if not (hides_noise and fit.noise[point]) or out.only_noise[label]:
-                centers[label] = <int32_t>point
-    for cluster in range(n_clusters):
-        centers[cluster] = points.origin[centers[cluster]]
-    return centers
+    if n_followers > 0:
+        merge_followers(fit, merges, heights)
+    job.fit = fit
+    job.merges = merges + 2 * n_followers
+    job.heights = heights + n_followers
+    parallel_ranges(ws, merge_origins, &job, fit.merges.count, MERGES_PER_TASK)
+    ws.model.merges = merges
+    ws.model.heights = heights
+    if fit.n_unsorted > 0:
+        ws.model.n_unsorted = n_followers + fit.n_unsorted
 
 
 cdef inline void keep_model(Workspace* ws, Fit* fit, int32_t* labels) noexcept nogil:
-    model, n, options, out = &ws.model, fit.rows.count, fit.options, no_results(fit)
-    model.n_rows, model.n_points = n, fit.points.count
+    """Cut a finished fit, and fill the caller's labels and the model, which starts as zeros."""
+    cdef Py_ssize_t n_rows = fit.rows.count
+    options = fit.options
+    model = &ws.model
+    model.n_rows = n_rows
+    model.n_points = fit.points.count
     model.n_clusters = options.n_clusters if options.n_clusters > 0 else <size_t>fit.n_clusters
-    model.delta = times_power(fit.delta, power_of_two(-length_exponent(&fit.points.space)))
-    label_points(ws, fit, model.n_clusters, &out)
-    out.labels, out.rank = labels, <int32_t*>keep(ws, True, n, sizeof(int32_t))
-    out.potential = <double*>keep(ws, fit.potential != NULL, n, sizeof(double))
-    out.parent = <int32_t*>keep(ws, fit.tree.parent != NULL, n, sizeof(int32_t))
-    out.rho = <double*>keep(ws, fit.tree.parent != NULL, n, sizeof(double))
-    out.noise = <uint8_t*>keep(ws, fit.noise != NULL, n, 1)
-    out.reach = <double*>keep(ws, fit.noise != NULL, n, sizeof(double))
-    out.outlier_score = <double*>keep(ws, fit.outlier_score != NULL, n, sizeof(double))
-    spread_to_rows(ws, &out)
-    model.rank, model.potential = out.rank, out.potential
-    model.parent, model.rho = out.parent, out.rho
-    model.noise, model.reach, model.outlier_score = out.noise, out.reach, out.outlier_score
-    model.labels = <int32_t*>keep_copy(ws, labels, n, sizeof(int32_t))
-    model.weights = <double*>keep_copy(ws, options.weights, n, sizeof(double))
-    model.centers = keep_centers(ws, fit, &out, model.n_clusters)
-    keep_merges(ws, fit, model)
+    model.delta = times_power(fit.delta, to_callers_units(fit, LENGTH_COLUMN))
+
+    point_labels = alloc_indices(ws, fit.points.count)
+    all_hidden = cut_fit(ws, fit, model.n_clusters, point_labels)
+    keep_row_results(ws, fit, point_labels, labels)
+    if failed(ws):
+        return
+    if model.noise != NULL and not options.assign_noise:
+        hide_noise(labels, n_rows, model.noise, all_hidden)
+    model.labels = <int32_t*>keep_copy(ws, labels, n_rows, sizeof(int32_t))
+    model.weights = <double*>keep_copy(ws, options.weights, n_rows, sizeof(double))
+    if fit.potential != NULL:
+        keep_centers(ws, fit, point_labels, all_hidden)
+    keep_merges(ws, fit)

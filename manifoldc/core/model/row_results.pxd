@@ -1,114 +1,250 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""Results for points, spread to the rows that they stand for, in the caller's units."""
+"""Results for points, spread to the rows that they stand for, in the caller's units.
+
+Each result is a column of a table. Rows visit the points in no order, so reading a column
+directly would miss the cache once for each row and column. The columns are therefore first packed
+into a record for each point, and a row then fetches only its point's record.
+
+A *follower* is a row that is not the origin of its point: a repeated row, or one of weight zero.
+"""
 
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from manifoldc.core.model.fit cimport Fit
 from manifoldc.core.runtime.memory cimport alloc
 from manifoldc.core.runtime.parallel cimport parallel_ranges
-from manifoldc.core.runtime.platform cimport prefetch
-from manifoldc.core.runtime.workspace cimport Workspace
+from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
+from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.metric cimport (
-    length_exponent, length_of, power_of_two, span_of, times_power,
+    PowerOfTwo, length_exponent, length_of, power_of_two, span_of, times_power,
 )
 
+cdef enum:
+    # Room for all the results of a model, with plenty to spare.
+    MAX_RESULT_COLUMNS = 32
+    # The points or rows in one task. Each takes little time, so a task needs many.
+    RESULTS_PER_TASK = 1024
 
-# A point's results side by side: rows come in any order, and each misses the cache.
-cdef struct Record:
-    double potential, rho, reach, outlier_score
-    int32_t origin, parent, rank
-    int32_t label_and_noise  # twice the label, plus one for noise
+
+cdef enum ColumnKind:  # what a column holds, and so how it is converted
+    FLAG_COLUMN  # uint8_t, unchanged
+    INTEGER_COLUMN  # int32_t, unchanged
+    NUMBER_COLUMN  # double, unchanged
+    POTENTIAL_COLUMN  # double
+    LENGTH_COLUMN  # double
+    SPAN_COLUMN  # double
+    # In these four, `correct_follower` gives a follower a value of its own.
+    PARENT_COLUMN  # int32_t: a point, which becomes the row of its origin
+    RHO_COLUMN  # double: a length
+    NOISE_COLUMN  # uint8_t
+    OUTLIER_SCORE_COLUMN  # double
 
 
-cdef struct RowResults:
+cdef struct Column:
+    ColumnKind kind
+    const void* by_point  # is read
+    void* by_row  # is written
+    Py_ssize_t offset  # of its value in a record, in bytes
+
+
+cdef struct ResultTable:
     const Fit* fit
-    Record* records
-    const int32_t* point_labels
-    const uint8_t* only_noise
-    # What to fill for each row. Any may be NULL.
-    int32_t* labels  # with rank
-    int32_t* rank
-    double* potential
-    int32_t* parent  # with rho
+    Column columns[MAX_RESULT_COLUMNS]
+    int n_columns
+    Py_ssize_t record_size  # in bytes
+    char* records  # one for each point. Values are not aligned, so memcpy moves them.
+
+
+cdef struct FollowerColumns:  # by row; each is NULL if the table does not have it
+    int32_t* parent
     double* rho
-    uint8_t* noise  # with reach
-    double* reach
+    uint8_t* noise
     double* outlier_score
 
 
-cdef inline RowResults no_results(const Fit* fit) noexcept nogil:
-    cdef RowResults out
-    memset(&out, 0, sizeof(out))
-    out.fit = fit
-    return out
+cdef inline size_t value_size(ColumnKind kind) noexcept nogil:
+    if kind == FLAG_COLUMN or kind == NOISE_COLUMN:
+        return sizeof(uint8_t)
+    if kind == INTEGER_COLUMN or kind == PARENT_COLUMN:
+        return sizeof(int32_t)
+    return sizeof(double)
 
 
-cdef inline void fill_records(
+cdef inline PowerOfTwo to_callers_units(const Fit* fit, ColumnKind kind) noexcept nogil:
+    """Return the factor for a column of doubles."""
+    if kind == POTENTIAL_COLUMN:
+        return power_of_two(fit.potential_exponent)
+    if kind == LENGTH_COLUMN or kind == RHO_COLUMN:
+        return power_of_two(-length_exponent(&fit.points.space))
+    if kind == SPAN_COLUMN:
+        return power_of_two(-fit.points.space.exponent)
+    return power_of_two(0)
+
+
+cdef inline ResultTable new_result_table(const Fit* fit) noexcept nogil:
+    cdef ResultTable table
+    memset(&table, 0, sizeof(table))
+    table.fit = fit
+    return table
+
+
+cdef inline void add_column(
+    ResultTable* table, ColumnKind kind, const void* by_point, void* by_row
+) noexcept nogil:
+    """Have `spread_to_rows` fill `by_row` from `by_point`."""
+    column = &table.columns[table.n_columns]
+    column.kind = kind
+    column.by_point = by_point
+    column.by_row = by_row
+    column.offset = table.record_size
+    table.n_columns += 1
+    table.record_size += value_size(kind)
+
+
+cdef inline void pack_column(
+    const ResultTable* table, const Column* column, Py_ssize_t first, Py_ssize_t stop
+) noexcept nogil:
+    """Convert one column's values for a range of points, and put them in their records."""
+    cdef Py_ssize_t point
+    cdef Py_ssize_t stride = table.record_size
+    cdef double number
+    packed = table.records + column.offset
+    origin = table.fit.points.origin
+    # The column is only one of these three.
+    flags = <const uint8_t*>column.by_point
+    integers = <const int32_t*>column.by_point
+    numbers = <const double*>column.by_point
+    if column.kind == PARENT_COLUMN:
+        for point in range(first, stop):
+            memcpy(packed + point * stride, &origin[integers[point]], sizeof(int32_t))
+    elif value_size(column.kind) == sizeof(uint8_t):
+        for point in range(first, stop):
+            memcpy(packed + point * stride, &flags[point], sizeof(uint8_t))
+    elif value_size(column.kind) == sizeof(int32_t):
+        for point in range(first, stop):
+            memcpy(packed + point * stride, &integers[point], sizeof(int32_t))
+    else:
+        factor = to_callers_units(table.fit, column.kind)
+        for point in range(first, stop):
+            number = times_power(numbers[point], factor)
+            memcpy(packed + point * stride, &number, sizeof(double))
+
+
+cdef inline void pack_records(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    out = (<RowResults*>context)[0]
-    fit, points = out.fit, &out.fit.points
-    to_potential = power_of_two(fit.potential_exponent)
-    to_length = power_of_two(-length_exponent(&points.space))
-    to_span = power_of_two(-points.space.exponent)
-    for point in range(first, stop):
-        record = &out.records[point]
-        record.origin, record.rank = points.origin[point], points.rank[point]
-        record.label_and_noise = 2 * out.point_labels[point] if out.labels != NULL else 0
-        if out.potential != NULL:
-            record.potential = times_power(fit.potential[point], to_potential)
-        if out.parent != NULL:
-            record.parent = points.origin[fit.tree.parent[point]]
-            record.rho = times_power(fit.tree.rho[point], to_length)
-        if out.noise != NULL:
-            record.label_and_noise += fit.noise[point]
-            record.reach = times_power(fit.reach[point], to_span)
-        if out.outlier_score != NULL:
-            record.outlier_score = fit.outlier_score[point]
+    cdef int i
+    table = <const ResultTable*>context
+    for i in range(table.n_columns):
+        pack_column(table, &table.columns[i], first, stop)
 
 
-cdef inline Record follower(const RowResults* out, Py_ssize_t row) noexcept nogil:
-    """A repeated row hangs from its first copy; a weightless one, from its nearest point."""
-    fit, space, point = out.fit, &out.fit.points.space, out.fit.rows.point[row]
-    record = out.records[point]
-    record.parent, record.rho = record.origin, 0
-    if fit.options.weights != NULL and fit.options.weights[row] == 0:
-        away = length_of(space, fit.rows.key[row])
-        record.rho = times_power(away, power_of_two(-length_exponent(space)))
-        if out.noise != NULL and span_of(space, away) > fit.reach[point]:
-            record.label_and_noise |= 1
-            record.outlier_score = span_of(space, away) / fit.reach[point]
-    return record
+cdef inline void prefetch_records(
+    const ResultTable* table, Py_ssize_t first, Py_ssize_t stop
+) noexcept nogil:
+    """Ask for the records of a range of rows. A record may lie across two cache lines."""
+    cdef Py_ssize_t row
+    point = table.fit.rows.point
+    for row in range(first, stop):
+        record = table.records + point[row] * table.record_size
+        prefetch(record)
+        prefetch(record + table.record_size - 1)
+
+
+cdef inline void unpack_column(
+    const ResultTable* table, const Column* column, Py_ssize_t first, Py_ssize_t stop
+) noexcept nogil:
+    """Copy one column's values to a range of rows, from the records of their points."""
+    cdef Py_ssize_t row
+    cdef Py_ssize_t stride = table.record_size
+    packed = table.records + column.offset
+    point = table.fit.rows.point
+    # The column is only one of these three. With a constant size, a copy is a single move.
+    flags = <uint8_t*>column.by_row
+    integers = <int32_t*>column.by_row
+    numbers = <double*>column.by_row
+    if value_size(column.kind) == sizeof(uint8_t):
+        for row in range(first, stop):
+            memcpy(&flags[row], packed + point[row] * stride, sizeof(uint8_t))
+    elif value_size(column.kind) == sizeof(int32_t):
+        for row in range(first, stop):
+            memcpy(&integers[row], packed + point[row] * stride, sizeof(int32_t))
+    else:
+        for row in range(first, stop):
+            memcpy(&numbers[row], packed + point[row] * stride, sizeof(double))
+
+
+cdef inline void* find_column(const ResultTable* table, ColumnKind kind) noexcept nogil:
+    """Return the values by row of the column of this kind, or NULL if there is none."""
+    cdef int i
+    for i in range(table.n_columns):
+        if table.columns[i].kind == kind:
+            return table.columns[i].by_row
+    return NULL
+
+
+cdef inline void correct_follower(
+    const Fit* fit, const FollowerColumns* columns, Py_ssize_t row
+) noexcept nogil:
+    """Hang a follower from its point's origin. If it has no weight, it may be far from there."""
+    cdef Py_ssize_t point = fit.rows.point[row]
+    cdef double length, span
+    if columns.parent != NULL:
+        columns.parent[row] = fit.points.origin[point]
+    if columns.rho != NULL:
+        columns.rho[row] = 0
+    if fit.options.weights == NULL or fit.options.weights[row] > 0:
+        return
+    length = length_of(&fit.points.space, fit.rows.key[row])
+    span = span_of(&fit.points.space, length)
+    if columns.rho != NULL:
+        columns.rho[row] = times_power(length, to_callers_units(fit, RHO_COLUMN))
+    if columns.noise != NULL and span > fit.reach[point]:
+        columns.noise[row] = True
+        if columns.outlier_score != NULL:
+            columns.outlier_score[row] = span / fit.reach[point]
+
+
+cdef inline void correct_followers(
+    const ResultTable* table, Py_ssize_t first, Py_ssize_t stop
+) noexcept nogil:
+    cdef Py_ssize_t row
+    cdef FollowerColumns columns
+    fit = table.fit
+    columns.parent = <int32_t*>find_column(table, PARENT_COLUMN)
+    columns.rho = <double*>find_column(table, RHO_COLUMN)
+    columns.noise = <uint8_t*>find_column(table, NOISE_COLUMN)
+    columns.outlier_score = <double*>find_column(table, OUTLIER_SCORE_COLUMN)
+    for row in range(first, stop):
+        if fit.points.origin[fit.rows.point[row]] != row:
+            correct_follower(fit, &columns, row)
 
 
 cdef inline void fill_rows(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    cdef Record record
-    out = (<RowResults*>context)[0]
-    point, hides_noise = out.fit.rows.point, <int>(not out.fit.options.assign_noise)
-    for row in range(first, stop):
-        prefetch(&out.records[point[min(row + 24, stop - 1)]])
-        prefetch(&out.records[point[min(row + 24, stop - 1)]].label_and_noise)
-        record = out.records[point[row]]
-        if record.origin != row:
-            record = follower(&out, row)
-        if out.labels != NULL:
-            out.labels[row], out.rank[row] = record.label_and_noise >> 1, record.rank
-            if record.label_and_noise & hides_noise and not out.only_noise[out.labels[row]]:
-                out.labels[row] = -1
-        if out.potential != NULL:
-            out.potential[row] = record.potential
-        if out.parent != NULL:
-            out.parent[row], out.rho[row] = record.parent, record.rho
-        if out.noise != NULL:
-            out.noise[row], out.reach[row] = record.label_and_noise & 1, record.reach
-        if out.outlier_score != NULL:
-            out.outlier_score[row] = record.outlier_score
+    """Fill a range of rows in batches, while the next batch's records come from memory."""
+    cdef Py_ssize_t batch_size = PREFETCH_AHEAD
+    cdef Py_ssize_t batch_first = first
+    cdef Py_ssize_t batch_stop
+    cdef int i
+    table = <const ResultTable*>context
+    while batch_first < stop:
+        batch_stop = min(batch_first + batch_size, stop)
+        prefetch_records(table, batch_stop, min(batch_stop + batch_size, stop))
+        for i in range(table.n_columns):
+            unpack_column(table, &table.columns[i], batch_first, batch_stop)
+        batch_first = batch_stop
+    if table.fit.points.count < table.fit.rows.count:
+        correct_followers(table, first, stop)
 
 
-cdef inline void spread_to_rows(Workspace* ws, RowResults* out) noexcept nogil:
-    out.records = <Record*>alloc(ws, out.fit.points.count, sizeof(Record))
-    parallel_ranges(ws, fill_records, out, out.fit.points.count, 1024)
-    parallel_ranges(ws, fill_rows, out, out.fit.rows.count, 1024)
+cdef inline void spread_to_rows(Workspace* ws, ResultTable* table) noexcept nogil:
+    """Fill the values by row of every column."""
+    fit = table.fit
+    table.records = <char*>alloc(ws, fit.points.count, table.record_size)
+    if failed(ws):
+        return
+    parallel_ranges(ws, pack_records, table, fit.points.count, RESULTS_PER_TASK)
+    parallel_ranges(ws, fill_rows, table, fit.rows.count, RESULTS_PER_TASK)
