@@ -218,11 +218,13 @@ MC_API mc_status mc_layers(mc_workspace *workspace, const double *potential, siz
 /* ---- Graphs ---- */
 
 /* Each row's options->n_neighbors nearest other rows, nearest first, and the distances to them:
- * both n x n_neighbors. Where a row has fewer, the rest are -1 and INFINITY. */
+ * both n x n_neighbors. Unless n_neighbors is less than n, it gives MC_TOO_FEW_POINTS. Where a
+ * row has fewer in its class of options->groups, the rest are -1 and INFINITY. */
 MC_API mc_status mc_neighbors(mc_workspace *workspace, const double *x, size_t n, size_t d,
                               const mc_options *options, int32_t *neighbors, double *distances);
 
-/* The same by geodesic distance, in the graph of each row's options->graph_neighbors nearest. */
+/* The same by geodesic distance, in the graph of each row's options->graph_neighbors nearest.
+ * Where a row reaches fewer than n_neighbors, the rest are -1 and INFINITY. */
 MC_API mc_status mc_geodesic_neighbors(mc_workspace *workspace, const double *x, size_t n, size_t d,
                                        const mc_options *options, int32_t *neighbors,
                                        double *distances);

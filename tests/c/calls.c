@@ -190,6 +190,7 @@ static mc_status layers(const Call *call, mc_workspace *workspace, Trial *t) {
 static mc_status neighbors(const Call *call, mc_workspace *workspace, Trial *t) {
     mc_options copy;
     const mc_options *options = without(t, &copy, 0, t->in->options.metric == MC_PRECOMPUTED);
+    if (N > 1 && copy.n_neighbors >= N) copy.n_neighbors = N - 1, options = &copy;
     size_t k = copy.n_neighbors;
     int32_t *index = OUTPUT(int32_t, N * k);
     double *distances = OUTPUT(double, N * k);
@@ -200,7 +201,7 @@ static mc_status neighbors(const Call *call, mc_workspace *workspace, Trial *t) 
         size_t row = at / k, place = at % k;
         CHECK(distances[at] >= (place > 0 ? distances[at - 1] : 0));
         if (index[at] == -1) {
-            CHECK(distances[at] == INFINITY && (geodesic || copy.groups || place + 1 >= N));
+            CHECK(distances[at] == INFINITY && (geodesic || copy.groups));
             continue;
         }
         CHECK((size_t)index[at] < N && (size_t)index[at] != row);
@@ -278,6 +279,32 @@ static mc_status on_graph(const Call *call, mc_workspace *workspace, Trial *t) {
     return status;
 }
 
+/* Fit a graph, and then predict from the same graph. A row may have no edge, so noise is on. */
+static mc_status predict_graph(const Call *call, mc_workspace *workspace, Trial *t) {
+    mc_predictor *predictor = NULL;
+    mc_options options = t->in->options;
+    options.metric = MC_PRECOMPUTED, options.box = NULL, options.assign_noise = 0;
+    mc_graph whole = untidy_graph(t);
+    mc_graph graph = {t->n, required(t, whole.offsets), required(t, whole.targets),
+                      required(t, whole.lengths)};
+    int32_t *fitted = allocate(N, sizeof *fitted), *labels = OUTPUT(int32_t, N);
+    whole.n_nodes = N;
+    mc_status status = mc_ghcpc_graph(workspace, &whole, &options, fitted);
+    if (status == MC_OK)
+        status = mc_predictor_new(workspace, mc_last_model(workspace), NULL, N, &options, &predictor);
+    if (status == MC_OK)
+        status = mc_predict_graph(workspace, required(t, predictor), required(t, &graph), labels);
+    for (size_t i = 0; status == MC_OK && i < t->n; i++) {
+        int found = labels[i] == -1;
+        for (int64_t edge = whole.offsets[i]; edge < whole.offsets[i + 1]; edge++)
+            found |= has_weight(t, whole.targets[edge]) && fitted[whole.targets[edge]] == labels[i];
+        CHECK(found);
+    }
+    mc_predictor_free(predictor), discard(fitted);
+    discard(whole.offsets), discard(whole.targets), discard(whole.lengths);
+    return (void)call, status;
+}
+
 static mc_status geodesic_distances(const Call *call, mc_workspace *workspace, Trial *t) {
     mc_options copy;
     int32_t sources[3];
@@ -351,6 +378,7 @@ const Call calls[] = {
     {"geodesic_neighbors", neighbors, NULL, 0},
     {"shortest_paths", on_graph, NULL, READS_GRAPH},
     {"ghcpc_graph", on_graph, NULL, READS_GRAPH},
+    {"predict_graph", predict_graph, NULL, READS_GRAPH | ALLOCATES | CALLS_LOG},
     {"geodesic_distances", geodesic_distances, NULL, 0},
     {"reconstruction_weights", reconstruction_weights, NULL, CALLS_EXP},
     {"project", project, NULL, 0},

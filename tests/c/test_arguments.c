@@ -139,6 +139,11 @@ void test_bad_options(void) {
         c.options.n_clusters = SIZE_MAX;
         if (call->clusterer) expect(MC_TOO_FEW_POINTS, call, trial_of(&c), "n_clusters");
     }
+    c.options = mc_default_options();
+    Trial few = trial_of(&c);
+    few.n = c.options.n_neighbors;
+    expect(MC_TOO_FEW_POINTS, call_named("neighbors"), few, "n_neighbors is 12, but X has only 12");
+    expect(MC_TOO_FEW_POINTS, call_named("geodesic_neighbors"), few, "not its own neighbour");
     free_case(&c);
 }
 

@@ -8,9 +8,22 @@ from manifoldc.core.calls.call cimport (
 from manifoldc.core.graph.geodesics cimport (
     geodesic_distances, geodesic_neighbors, row_neighbors, shortest_paths,
 )
-from manifoldc.core.header cimport mc_graph, mc_options, mc_paths, mc_status, mc_workspace
+from manifoldc.core.header cimport (
+    MC_TOO_FEW_POINTS, mc_graph, mc_options, mc_paths, mc_status, mc_workspace,
+)
 from manifoldc.core.runtime.checks cimport check_pointer
-from manifoldc.core.runtime.workspace cimport failed
+from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
+from manifoldc.core.space.entrance cimport RowInput
+
+
+cdef inline void check_neighbor_count(Workspace* ws, const RowInput* data) noexcept nogil:
+    if 0 < data.n <= <Py_ssize_t>data.options.n_neighbors:
+        fail(
+            ws, MC_TOO_FEW_POINTS,
+            "n_neighbors is %.0f, but X has only %.0f sample(s), and a row is not its own "
+            "neighbour",
+            data.options.n_neighbors, data.n,
+        )
 
 
 cdef public mc_status mc_neighbors(
@@ -19,6 +32,7 @@ cdef public mc_status mc_neighbors(
 ) noexcept nogil:
     ws = begin_call(workspace)
     data = read_rows(ws, x, n, d, options)
+    check_neighbor_count(ws, &data)
     lists = read_neighbor_lists(ws, &data, neighbors, distances)
     if failed(ws) or n == 0:
         return end_call(ws)
@@ -32,6 +46,7 @@ cdef public mc_status mc_geodesic_neighbors(
 ) noexcept nogil:
     ws = begin_call(workspace)
     data = read_rows(ws, x, n, d, options)
+    check_neighbor_count(ws, &data)
     lists = read_neighbor_lists(ws, &data, neighbors, distances)
     if failed(ws) or n == 0:
         return end_call(ws)
