@@ -111,7 +111,7 @@ typedef struct mc_options {
     double bandwidth;            /* CSPV: the longest edge kept; negative, the default, finds it */
     double layer_fraction;       /* HCPC: 0.25 */
     double min_cluster_fraction; /* HCPC and minimum linkage: 0.02 */
-    size_t graph_neighbors;      /* geodesic neighbours: the graph's own count; 2 */
+    size_t graph_neighbors;      /* geodesic neighbours: the graph's own count; 3 */
     double reg;                  /* reconstruction: the penalty, over the Gram trace; 0.3 */
     double decay;                /* reconstruction: how the penalty grows with distance; 1 */
 } mc_options;

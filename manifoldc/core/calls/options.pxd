@@ -13,8 +13,9 @@ from manifoldc.core.runtime.workspace cimport Workspace, fail
 cdef enum:
     # The length of a row's list of neighbours, for GHCPC, the graphs and the embeddings.
     DEFAULT_N_NEIGHBORS = 12
-    # It is well below n_neighbors, or the geodesic neighbours would be the plain ones.
-    DEFAULT_GRAPH_NEIGHBORS = 2
+    # It must be below n_neighbors, or the geodesic neighbours are the plain ones. With 2, the
+    # graph of a surface falls apart, and up to a fifth of the rows reach too few others.
+    DEFAULT_GRAPH_NEIGHBORS = 3
 
 
 cdef extern from *:
