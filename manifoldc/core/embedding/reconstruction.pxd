@@ -1,7 +1,9 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""Reconstruction weights: solve (G + penalty) w = 1 for each row, and scale w to sum 1.
+"""Reconstruction weights, which express each row as a weighted mean of its neighbours.
 
-G is the Gram matrix of the offsets to the row's neighbours. Each lane solves one row.
+For each row we solve (G + P) w = 1, and scale w to sum to 1. G is the Gram matrix of the offsets
+from the row to its neighbours, and P is a diagonal of penalties times the trace of G. WIDTH rows
+are solved at once, one in each lane of a vector.
 """
 
 from libc.math cimport exp, isfinite
@@ -9,7 +11,7 @@ from libc.math cimport exp, isfinite
 from manifoldc.core.header cimport MC_BAD_VALUE
 from manifoldc.core.runtime.checks cimport check_finite, check_indices
 from manifoldc.core.runtime.memory cimport alloc_doubles
-from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, start_threads, worker_count
+from manifoldc.core.runtime.parallel cimport parallel_ranges, start_threads, worker_count
 from manifoldc.core.runtime.progress cimport begin_stage, begin_step
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, add, divide, if_less, maximum, multiply, splat, store, subtract,
@@ -19,157 +21,322 @@ from manifoldc.core.space.entrance cimport RowInput
 from manifoldc.core.space.neighbors cimport NeighborLists
 
 cdef enum:
-    MAX_NEIGHBORS = 1000  # a row costs the cube of this
+    # A row's time grows with the cube of its neighbours, so more than this many are refused.
+    MAX_NEIGHBORS = 1000
+    # This many entries of G are summed at once, so that no addition waits for the one before.
+    GRAM_SUMS = 4
+    # A task's rows are a multiple of the largest WIDTH, so that they fill whole vectors.
+    TASK_ROW_MULTIPLE = 8
+    # A task takes that many rows again for each time that a row's k²(k + d) products go into this
+    # number, so that handing it out costs little beside its work.
+    PRODUCTS_PER_TASK = 20000
 
 
-cdef struct WeightJob:
+cdef extern from *:
+    """
+    #define RECONSTRUCTION_MIN_PENALTY 1e-14
+    #define RECONSTRUCTION_MAX_EXPONENT 200.0
+    #define RECONSTRUCTION_MIN_SCALE 1e-308
+    #define RECONSTRUCTION_NANOSECONDS_PER_ENTRY 2.0
+    """
+    # G alone may be singular, so even a `reg` of zero leaves this much of a penalty.
+    const double RECONSTRUCTION_MIN_PENALTY
+    # A penalty grows with distance by at most e to this power, which is far from overflow.
+    const double RECONSTRUCTION_MAX_EXPONENT
+    # The offsets are divided by the largest of them, but by no less than this, whose inverse is
+    # still finite.
+    const double RECONSTRUCTION_MIN_SCALE
+    # This is the rough cost on one thread of each of a row's k(k + d) offsets and entries of G.
+    # It decides only how many threads a call starts.
+    const double RECONSTRUCTION_NANOSECONDS_PER_ENTRY
+
+
+cdef struct ReconstructionJob:
     const RowInput* data
-    const NeighborLists* near
-    double* weights
-    double* residuals
-    double* memory
+    const NeighborLists* neighbors  # with the caller's distances; -1 is a missing neighbour
+    double* weights  # an output, n x k, or NULL
+    double* residuals  # an output, n x d, or NULL
+    double* memory  # for one `Systems` on each thread
 
 
-cdef struct System:  # every entry is a vector, one lane to a row
-    Py_ssize_t k, d
-    Vector* offset  # k x d, as shares of `size`
-    Vector* gram  # k x k, lower triangle
-    Vector* penalty  # over the trace; then the inverses of the pivots
-    Vector* weight  # at first 1, or 0 for a missing neighbour
-    Vector size
+# The linear systems of WIDTH rows. Every entry is a vector, with one lane for each row.
+cdef struct Systems:
+    Py_ssize_t k
+    Py_ssize_t d
+    Vector* offsets  # k x d: half of each neighbour less the row, later divided by `scale`
+    Vector* gram  # k x k, of which only the lower triangle is used
+    Vector* penalties  # k, as multiples of the trace
+    Vector* weights  # k: the right-hand side, and later the solution
+    Vector scale
 
 
-cdef inline Py_ssize_t system_size(Py_ssize_t k, Py_ssize_t d) noexcept nogil:
-    return k * (d + k + 2) * WIDTH
+cdef inline Py_ssize_t doubles_per_systems(Py_ssize_t k, Py_ssize_t d) noexcept nogil:
+    """Count the offsets, the Gram matrix, the penalties and the weights."""
+    return (k * d + k * k + k + k) * WIDTH
 
 
-cdef inline void gather(
-    const WeightJob* job, System* system, int lane, Py_ssize_t row
+cdef inline void place_systems(
+    Systems* systems, const ReconstructionJob* job, int worker
 ) noexcept nogil:
-    cdef double mean = 0, found = 0
-    k, d, options = system.k, system.d, &job.data.options
-    index, length, x = job.near.index + row * k, job.near.length + row * k, job.data.x
-    for j in range(k):
-        if index[j] >= 0:
-            mean += length[j] / k
-            found += 1
-    for j in range(k):
-        other = index[j] if index[j] >= 0 else row
-        for axis in range(d):  # halved, so that no difference overflows
-            offset = x[other * d + axis] / 2 - x[row * d + axis] / 2
-            (<double*>&system.offset[j * d + axis])[lane] = offset
-        penalty = options.reg
-        if options.decay > 0 and mean > 0 and index[j] >= 0:
-            penalty *= exp(min(options.decay * (length[j] / mean * (found / k) - 1), 200.0))
-        (<double*>&system.penalty[j])[lane] = max(penalty, 1e-14)  # G alone may be singular
-        (<double*>&system.weight[j])[lane] = index[j] >= 0
+    """Lay out the arrays of `systems` in a thread's share of the job's memory."""
+    cdef Py_ssize_t k = job.neighbors.k
+    cdef Py_ssize_t d = job.data.d
+    systems.k = k
+    systems.d = d
+    systems.offsets = <Vector*>(job.memory + worker * doubles_per_systems(k, d))
+    systems.gram = systems.offsets + k * d
+    systems.penalties = systems.gram + k * k
+    systems.weights = systems.penalties + k
 
 
-cdef inline void fill_gram(System* system) noexcept nogil:
-    cdef Vector total[4]
-    cdef const Vector* other[4]
-    k, d, offset = system.k, system.d, system.offset
-    size, trace = splat(1e-308), splat(0)
-    for at in range(k * d):
-        size = maximum(size, maximum(offset[at], subtract(splat(0), offset[at])))
-    system.size, inverse = size, divide(splat(1), size)
-    for at in range(k * d):
-        offset[at] = multiply(offset[at], inverse)
+cdef inline void set_lane(Vector* vector, Py_ssize_t lane, double value) noexcept nogil:
+    (<double*>vector)[lane] = value
+
+
+cdef inline void load_offsets(
+    const ReconstructionJob* job, Systems* systems, Py_ssize_t lane, Py_ssize_t row
+) noexcept nogil:
+    """Put a row's offsets and right-hand side into one lane.
+
+    A missing neighbour gets zero for both, and so ends with a weight of zero.
+    """
+    cdef Py_ssize_t k = systems.k
+    cdef Py_ssize_t d = systems.d
+    cdef Py_ssize_t j, other, axis
+    cdef double half_offset
+    x = job.data.x
+    neighbors = job.neighbors.index + row * k
+    offsets = systems.offsets
+    for j in range(k):
+        other = neighbors[j] if neighbors[j] >= 0 else row
+        for axis in range(d):
+            # Halving first keeps the difference from overflowing.
+            half_offset = x[other * d + axis] / 2 - x[row * d + axis] / 2
+            set_lane(&offsets[j * d + axis], lane, half_offset)
+        set_lane(&systems.weights[j], lane, neighbors[j] >= 0)
+
+
+cdef inline void load_penalties(
+    const ReconstructionJob* job, Systems* systems, Py_ssize_t lane, Py_ssize_t row
+) noexcept nogil:
+    """Put reg * exp(decay * (distance / mean distance - 1)) for each neighbour into one lane."""
+    cdef Py_ssize_t k = systems.k
+    cdef Py_ssize_t j
+    cdef double decay = job.data.options.decay
+    cdef double n_present = 0
+    cdef double mean_over_k = 0  # A missing neighbour counts as zero in this mean.
+    cdef double penalty, relative_distance
+    neighbors = job.neighbors.index + row * k
+    distances = job.neighbors.length + row * k
+    for j in range(k):
+        if neighbors[j] >= 0:
+            mean_over_k += distances[j] / k
+            n_present += 1
+    for j in range(k):
+        penalty = job.data.options.reg
+        if decay > 0 and mean_over_k > 0 and neighbors[j] >= 0:
+            relative_distance = distances[j] / mean_over_k * (n_present / k)
+            penalty *= exp(min(decay * (relative_distance - 1), RECONSTRUCTION_MAX_EXPONENT))
+        set_lane(&systems.penalties[j], lane, max(penalty, RECONSTRUCTION_MIN_PENALTY))
+
+
+cdef inline Vector one_unless_positive(Vector values) noexcept nogil:
+    return if_less(splat(0), values, values, splat(1))
+
+
+cdef inline void rescale_offsets(Systems* systems) noexcept nogil:
+    """Divide each row's offsets by the largest of them, so that their products stay in range."""
+    cdef Py_ssize_t n_offsets = systems.k * systems.d
+    cdef Py_ssize_t i
+    offsets = systems.offsets
+    scale = splat(RECONSTRUCTION_MIN_SCALE)
+    for i in range(n_offsets):
+        magnitude = maximum(offsets[i], subtract(splat(0), offsets[i]))
+        scale = maximum(scale, magnitude)
+    systems.scale = scale
+    inverse = divide(splat(1), scale)
+    for i in range(n_offsets):
+        offsets[i] = multiply(offsets[i], inverse)
+
+
+cdef inline void fill_gram(Systems* systems) noexcept nogil:
+    """Fill the lower triangle of G with the dot products of the offsets."""
+    cdef Vector sums[GRAM_SUMS]
+    cdef const Vector* others[GRAM_SUMS]
+    cdef Py_ssize_t k = systems.k
+    cdef Py_ssize_t d = systems.d
+    cdef Py_ssize_t i, first, j, axis
+    offsets = systems.offsets
     for i in range(k):
-        for first in range(0, i + 1, 4):  # four sums at once hide the wait for each addition
-            for j in range(4):
-                total[j], other[j] = splat(0), offset + min(first + j, i) * d
+        first = 0
+        while first <= i:
+            # A sum that would lie past the diagonal repeats the one on it.
+            for j in range(GRAM_SUMS):
+                sums[j] = splat(0)
+                others[j] = offsets + min(first + j, i) * d
             for axis in range(d):
-                for j in range(4):
-                    total[j] = add(total[j], multiply(offset[i * d + axis], other[j][axis]))
-            for j in range(4):
-                system.gram[i * k + min(first + j, i)] = total[j]
-        trace = add(trace, system.gram[i * k + i])
-    trace = if_less(splat(0), trace, trace, splat(1))  # copies of the row share alike
+                for j in range(GRAM_SUMS):
+                    sums[j] = add(sums[j], multiply(offsets[i * d + axis], others[j][axis]))
+            for j in range(GRAM_SUMS):
+                systems.gram[i * k + min(first + j, i)] = sums[j]
+            first += GRAM_SUMS
+
+
+cdef inline void add_penalties(Systems* systems) noexcept nogil:
+    """Add each penalty, times the trace, to the diagonal of G."""
+    cdef Py_ssize_t k = systems.k
+    cdef Py_ssize_t i
+    gram = systems.gram
+    trace = splat(0)
     for i in range(k):
-        system.gram[i * k + i] = add(system.gram[i * k + i], multiply(system.penalty[i], trace))
+        trace = add(trace, gram[i * k + i])
+    # The trace is zero if every neighbour is a copy of the row. The penalties alone then decide.
+    trace = one_unless_positive(trace)
+    for i in range(k):
+        gram[i * k + i] = add(gram[i * k + i], multiply(systems.penalties[i], trace))
 
 
-cdef inline void solve(System* system) noexcept nogil:
-    """Eliminate without pivoting, as a positive definite matrix allows."""
-    k, gram, weight, inverse = system.k, system.gram, system.weight, system.penalty
+cdef inline void solve_for_weights(Systems* systems) noexcept nogil:
+    """Replace the right-hand side by the solution, scaled to sum to 1.
+
+    This is Gaussian elimination without pivoting, which a positive definite matrix allows. It
+    overwrites G and the penalties.
+    """
+    cdef Py_ssize_t k = systems.k
+    cdef Py_ssize_t pivot, i, j
+    gram = systems.gram
+    weights = systems.weights
+    inverse_pivots = systems.penalties
     for pivot in range(k):
-        inverse[pivot] = divide(splat(1), gram[pivot * k + pivot])
+        inverse_pivots[pivot] = divide(splat(1), gram[pivot * k + pivot])
         for i in range(pivot + 1, k):
-            factor = multiply(gram[i * k + pivot], inverse[pivot])
-            weight[i] = subtract(weight[i], multiply(factor, weight[pivot]))
+            factor = multiply(gram[i * k + pivot], inverse_pivots[pivot])
+            weights[i] = subtract(weights[i], multiply(factor, weights[pivot]))
             for j in range(pivot + 1, i + 1):
                 gram[i * k + j] = subtract(gram[i * k + j], multiply(factor, gram[j * k + pivot]))
+
     total = splat(0)
     for pivot in reversed(range(k)):
         for i in range(pivot + 1, k):
-            weight[pivot] = subtract(weight[pivot], multiply(gram[i * k + pivot], weight[i]))
-        weight[pivot] = multiply(weight[pivot], inverse[pivot])
-        total = add(total, weight[pivot])
-    total = if_less(splat(0), total, total, splat(1))  # a row with no neighbours
+            weights[pivot] = subtract(weights[pivot], multiply(gram[i * k + pivot], weights[i]))
+        weights[pivot] = multiply(weights[pivot], inverse_pivots[pivot])
+        total = add(total, weights[pivot])
+
+    total = one_unless_positive(total)  # A row with no neighbours keeps its weights of zero.
     for i in range(k):
-        weight[i] = divide(weight[i], total)
+        weights[i] = divide(weights[i], total)
 
 
-cdef inline void scatter(
-    Vector values, double* out, Py_ssize_t stride, Py_ssize_t count
+cdef inline void store_column(
+    Vector values, double* out, Py_ssize_t n_columns, Py_ssize_t n_rows
 ) noexcept nogil:
-    cdef double lanes[8]
+    """Write the first `n_rows` lanes down the column of a matrix that starts at `out`."""
+    cdef double lanes[WIDTH]
+    cdef Py_ssize_t lane
     store(lanes, values)
-    for lane in range(count):
-        out[lane * stride] = lanes[lane]
+    for lane in range(n_rows):
+        out[lane * n_columns] = lanes[lane]
 
 
-cdef inline void solve_rows(
+cdef inline void write_weights(
+    const Systems* systems, double* out, Py_ssize_t n_rows
+) noexcept nogil:
+    cdef Py_ssize_t k = systems.k
+    cdef Py_ssize_t j
+    for j in range(k):
+        store_column(systems.weights[j], out + j, k, n_rows)
+
+
+cdef inline void write_residuals(
+    const Systems* systems, double* out, Py_ssize_t n_rows
+) noexcept nogil:
+    """Write each row less the weighted mean of its neighbours."""
+    cdef Py_ssize_t k = systems.k
+    cdef Py_ssize_t d = systems.d
+    cdef Py_ssize_t axis, j
+    for axis in range(d):
+        total = splat(0)
+        for j in range(k):
+            total = add(total, multiply(systems.weights[j], systems.offsets[j * d + axis]))
+        # The offsets were scaled and halved, and they point away from the row.
+        residual = multiply(multiply(total, systems.scale), splat(-2))
+        store_column(residual, out + axis, d, n_rows)
+
+
+cdef inline void reconstruct_rows(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    cdef System system
-    job = <WeightJob*>context
-    system.k = k = job.near.k
-    system.d = d = job.data.d
-    system.offset = <Vector*>(job.memory + worker * system_size(k, d))
-    system.gram = system.offset + k * d
-    system.penalty, system.weight = system.gram + k * k, system.gram + k * k + k
-    for group in range(ceil_div(stop - first, WIDTH)):
-        start = first + group * WIDTH
-        count = min(<Py_ssize_t>WIDTH, stop - start)
+    cdef Py_ssize_t n_rows, lane, row
+    cdef Systems systems
+    job = <ReconstructionJob*>context
+    place_systems(&systems, job, worker)
+    while first < stop:
+        n_rows = min(<Py_ssize_t>WIDTH, stop - first)
         for lane in range(WIDTH):
-            gather(job, &system, lane, min(start + lane, stop - 1))
-        fill_gram(&system)
-        solve(&system)
-        for j in range(k if job.weights != NULL else 0):
-            scatter(system.weight[j], job.weights + start * k + j, k, count)
-        for axis in range(d if job.residuals != NULL else 0):
-            total = splat(0)
-            for j in range(k):
-                total = add(total, multiply(system.weight[j], system.offset[j * d + axis]))
-            total = multiply(multiply(total, system.size), splat(-2))
-            scatter(total, job.residuals + start * d + axis, d, count)
+            row = min(first + lane, stop - 1)  # Spare lanes repeat the last row.
+            load_offsets(job, &systems, lane, row)
+            load_penalties(job, &systems, lane, row)
+        rescale_offsets(&systems)
+        fill_gram(&systems)
+        add_penalties(&systems)
+        solve_for_weights(&systems)
+        if job.weights != NULL:
+            write_weights(&systems, job.weights + first * systems.k, n_rows)
+        if job.residuals != NULL:
+            write_residuals(&systems, job.residuals + first * systems.d, n_rows)
+        first += WIDTH
+
+
+cdef inline void check_neighbors(
+    Workspace* ws, const NeighborLists* neighbors, Py_ssize_t n
+) noexcept nogil:
+    """Check a caller's lists for n rows. The distance to a missing neighbour is not read."""
+    cdef Py_ssize_t k = neighbors.k
+    cdef Py_ssize_t i
+    cdef double distance
+    check_indices(ws, "neighbors", neighbors.index, n * k, -1, n)
+    if failed(ws):
+        return
+    for i in range(n * k):
+        if neighbors.index[i] < 0:
+            continue
+        distance = neighbors.length[i]
+        if not isfinite(distance) or distance < 0:
+            fail(
+                ws, MC_BAD_VALUE, "the distance to a neighbour of row %.0f is %g", i // k, distance
+            )
+            return
+    if k > MAX_NEIGHBORS:
+        fail(
+            ws, MC_BAD_VALUE, "n_neighbors is %.0f; a reconstruction takes at most %.0f",
+            k, MAX_NEIGHBORS,
+        )
 
 
 cdef inline void reconstruct(
-    Workspace* ws, const RowInput* data, const NeighborLists* near, double* weights, double* residuals
+    Workspace* ws, const RowInput* data, const NeighborLists* neighbors, double* weights,
+    double* residuals,
 ) noexcept nogil:
-    n, d, k = data.n, data.d, near.k
+    """Check the input, and fill `weights` (n x k) and `residuals` (n x d). Either may be NULL."""
+    cdef Py_ssize_t n = data.n
+    cdef Py_ssize_t d = data.d
+    cdef Py_ssize_t k = neighbors.k
+    cdef Py_ssize_t rows_per_task
+    cdef ReconstructionJob job
     begin_stage(ws, "weights")
     check_finite(ws, "X", data.x, n, d)
-    check_indices(ws, "neighbors", near.index, n * k, -1, n)
-    for at in range(0 if failed(ws) else n * k):
-        if near.index[at] >= 0 and not (isfinite(near.length[at]) and near.length[at] >= 0):
-            fail(
-                ws, MC_BAD_VALUE, "the distance to a neighbour of row %.0f is %g", at // k,
-                near.length[at],
-            )
-    if k > MAX_NEIGHBORS:
-        fail(
-            ws, MC_BAD_VALUE, "n_neighbors is %.0f; a reconstruction takes at most %.0f", k,
-            MAX_NEIGHBORS,
-        )
-    start_threads(ws, 2.0 * n * k * (k + d))
+    check_neighbors(ws, neighbors, n)
     if failed(ws):
         return
-    cdef WeightJob job = WeightJob(
-        data, near, weights, residuals, alloc_doubles(ws, worker_count(ws) * system_size(k, d))
-    )
+    start_threads(ws, RECONSTRUCTION_NANOSECONDS_PER_ENTRY * n * k * (k + d))
+
+    job.data = data
+    job.neighbors = neighbors
+    job.weights = weights
+    job.residuals = residuals
+    job.memory = alloc_doubles(ws, worker_count(ws) * doubles_per_systems(k, d))
+    if failed(ws):
+        return
+    rows_per_task = TASK_ROW_MULTIPLE * (1 + PRODUCTS_PER_TASK // (k * k * (k + d)))
     begin_step(ws, 1)
-    parallel_ranges(ws, solve_rows, &job, n, 8 * (1 + 20000 // (k * k * (k + d))))
+    parallel_ranges(ws, reconstruct_rows, &job, n, rows_per_task)

@@ -1,5 +1,9 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""Graphs as compressed sparse rows: checking a caller's, and making one undirected."""
+"""Graphs as compressed sparse rows: checking them, making them undirected and renumbering them.
+
+A node's edges are those from offsets[node] up to offsets[node + 1]. An edge of infinite length
+counts as no edge.
+"""
 
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t, int64_t
@@ -9,154 +13,272 @@ from manifoldc.core.graph.edges cimport Edges
 from manifoldc.core.header cimport MC_BAD_VALUE, MC_MAX_CELLS, MC_NOT_FINITE, MC_TOO_LARGE, mc_graph
 from manifoldc.core.runtime.checks cimport check_indices, check_pointer, check_size
 from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices, alloc_zeros
-from manifoldc.core.runtime.platform cimport prefetch
+from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
 from manifoldc.core.runtime.progress cimport interrupted
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.neighbors cimport NeighborLists
+
+cdef enum:
+    # A long pass over a graph looks for a cancel once in this many nodes, which is too seldom
+    # for reading the clock to cost anything.
+    NODES_PER_CANCEL_CHECK = 65536
+    # How many nodes ahead a breadth-first pass prefetches. The offsets are asked for earlier,
+    # because they say where the edges are.
+    OFFSETS_AHEAD = 16
+    EDGES_AHEAD = 8
+
+
+cdef inline void check_offsets(Workspace* ws, const mc_graph* graph) noexcept nogil:
+    cdef Py_ssize_t n = graph.n_nodes
+    cdef Py_ssize_t node
+    check_pointer(ws, "the graph's offsets", graph.offsets)
+    if failed(ws):
+        return
+    for node in range(n):
+        if graph.offsets[0] != 0 or graph.offsets[node + 1] < graph.offsets[node]:
+            fail(
+                ws, MC_BAD_VALUE, "the graph's offsets must rise from 0, but do not at row %.0f",
+                node, 0,
+            )
+            return
+    if graph.offsets[n] > MC_MAX_CELLS:
+        fail(ws, MC_TOO_LARGE, "the graph has %.0f edges; the limit is 1e12", graph.offsets[n], 0)
+
+
+cdef inline void check_lengths(Workspace* ws, const mc_graph* graph) noexcept nogil:
+    cdef Py_ssize_t n = graph.n_nodes
+    cdef Py_ssize_t node
+    cdef int64_t edge
+    for node in range(n):
+        for edge in range(graph.offsets[node], graph.offsets[node + 1]):
+            if isnan(graph.lengths[edge]):
+                fail(
+                    ws, MC_NOT_FINITE, "the graph has a NaN weight at row %.0f, column %.0f",
+                    node, graph.targets[edge],
+                )
+                return
+            if graph.lengths[edge] < 0:
+                fail(
+                    ws, MC_BAD_VALUE, "the graph has a negative weight at row %.0f, column %.0f",
+                    node, graph.targets[edge],
+                )
+                return
 
 
 cdef inline void check_graph(
     Workspace* ws, const mc_graph* graph, Py_ssize_t n_targets
 ) noexcept nogil:
-    cdef Py_ssize_t n = graph.n_nodes
+    """Check a caller's graph, whose edges must lead to nodes below `n_targets`."""
+    cdef int64_t n_edges
     check_size(ws, "the graph", graph.n_nodes, 1)
-    check_pointer(ws, "the graph's offsets", graph.offsets)
-    for node in range(0 if failed(ws) else n):
-        if graph.offsets[node + 1] < graph.offsets[node] or graph.offsets[0] != 0:
-            fail(
-                ws, MC_BAD_VALUE, "the graph's offsets must rise from 0, but do not at row %.0f",
-                node, 0,
-            )
-    if failed(ws) or graph.offsets[n] == 0:
+    check_offsets(ws, graph)
+    if failed(ws):
         return
-    if graph.offsets[n] > MC_MAX_CELLS:
-        fail(ws, MC_TOO_LARGE, "the graph has %.0f edges; the limit is 1e12", graph.offsets[n], 0)
+    n_edges = graph.offsets[graph.n_nodes]
+    if n_edges == 0:  # The other two arrays may then be NULL.
+        return
     check_pointer(ws, "the graph's targets", graph.targets)
     check_pointer(ws, "the graph's lengths", graph.lengths)
-    check_indices(ws, "the graph's targets", graph.targets, graph.offsets[n], 0, n_targets)
-    for node in range(0 if failed(ws) else n):
-        for edge in range(graph.offsets[node], graph.offsets[node + 1]):
-            if isnan(graph.lengths[edge]):
-                fail(ws, MC_NOT_FINITE, "the graph has a NaN weight at row %.0f, column %.0f",
-                     node, graph.targets[edge])
-            elif graph.lengths[edge] < 0:
-                fail(ws, MC_BAD_VALUE, "the graph has a negative weight at row %.0f, column %.0f",
-                     node, graph.targets[edge])
+    check_indices(ws, "the graph's targets", graph.targets, n_edges, 0, n_targets)
+    if failed(ws):
+        return
+    check_lengths(ws, graph)
 
 
 cdef inline mc_graph graph_of_lists(
     Workspace* ws, const NeighborLists* lists, Py_ssize_t n
 ) noexcept nogil:
+    """Return the directed graph of n rows' neighbour lists. It shares the lists' memory."""
+    cdef Py_ssize_t node
     offsets = <int64_t*>alloc(ws, n + 1, sizeof(int64_t))
-    for node in range(0 if failed(ws) else n + 1):
-        offsets[node] = node * lists.k
-    return mc_graph(n, offsets, lists.index, lists.length)
+    if not failed(ws):
+        for node in range(n + 1):
+            offsets[node] = node * lists.k
+    return mc_graph(n_nodes=n, offsets=offsets, targets=lists.index, lengths=lists.length)
 
 
-cdef inline void fetch_edges(const mc_graph* graph, Py_ssize_t node) noexcept nogil:
-    first = graph.offsets[node]
+cdef inline void prefetch_edges(const mc_graph* graph, Py_ssize_t node) noexcept nogil:
+    cdef int64_t first = graph.offsets[node]
     prefetch(graph.targets + first)
     prefetch(graph.lengths + first)
     prefetch(graph.lengths + graph.offsets[node + 1])
 
 
-cdef struct Builder:
-    int64_t* next  # for each node, where its next edge goes
-    int32_t* targets  # NULL while edges are only counted
+# An undirected graph is built in two passes over the same edges. The first has no `targets` or
+# `lengths`, and only counts each node's edges in `next_edge`. The second stores them.
+cdef struct GraphBuilder:
+    int64_t* next_edge  # for each node, where its next edge goes
+    int32_t* targets
     double* lengths
 
 
 cdef inline void add_both_ways(
-    Builder* builder, int32_t a, int32_t b, double length
+    GraphBuilder* builder, int32_t a, int32_t b, double length
 ) noexcept nogil:
+    """Count or store an edge from a to b and one back, unless it is infinite or a loop."""
+    cdef int64_t from_a, from_b
     if length == INFINITY or a == b:
         return
+    from_a = builder.next_edge[a]
+    from_b = builder.next_edge[b]
     if builder.targets != NULL:
-        builder.targets[builder.next[a]], builder.lengths[builder.next[a]] = b, length
-        builder.targets[builder.next[b]], builder.lengths[builder.next[b]] = a, length
-    builder.next[a] += 1
-    builder.next[b] += 1
+        builder.targets[from_a] = b
+        builder.lengths[from_a] = length
+        builder.targets[from_b] = a
+        builder.lengths[from_b] = length
+    builder.next_edge[a] = from_a + 1
+    builder.next_edge[b] = from_b + 1
 
 
-cdef inline void fetch_place(const Builder* builder, int32_t node) noexcept nogil:
+cdef inline void prefetch_next_edge(const GraphBuilder* builder, int32_t node) noexcept nogil:
+    """Prefetch where a node's next edge goes. The node is -1 for a missing neighbour."""
     if builder.targets != NULL and node >= 0:
-        prefetch(builder.targets + builder.next[node])
-        prefetch(builder.lengths + builder.next[node])
+        prefetch(builder.targets + builder.next_edge[node])
+        prefetch(builder.lengths + builder.next_edge[node])
 
 
-cdef inline void add_all(
-    Workspace* ws, Builder* builder, const mc_graph* graph, const Edges* extra
+cdef inline void add_all_both_ways(
+    Workspace* ws, GraphBuilder* builder, const mc_graph* graph, const Edges* extra
 ) noexcept nogil:
-    last = 0 if failed(ws) else graph.offsets[graph.n_nodes] - 1
-    for node in range(0 if failed(ws) else <Py_ssize_t>graph.n_nodes):
-        if node % 65536 == 0 and interrupted(ws, 0):
+    """Make one of the builder's passes, over a graph and over `extra` unless that is NULL."""
+    cdef Py_ssize_t n = graph.n_nodes
+    cdef int64_t last_edge = graph.offsets[n] - 1
+    cdef Py_ssize_t node, i
+    cdef int64_t edge
+    for node in range(n):
+        if node % NODES_PER_CANCEL_CHECK == 0 and interrupted(ws, 0):
             return
         for edge in range(graph.offsets[node], graph.offsets[node + 1]):
-            fetch_place(builder, graph.targets[min(edge + 24, last)])
+            prefetch_next_edge(builder, graph.targets[min(edge + PREFETCH_AHEAD, last_edge)])
             add_both_ways(builder, <int32_t>node, graph.targets[edge], graph.lengths[edge])
-    for i in range(extra.count if extra != NULL and not failed(ws) else 0):
-        add_both_ways(builder, extra.items[i].a, extra.items[i].b, extra.items[i].length)
+    if extra != NULL:
+        for i in range(extra.count):
+            add_both_ways(builder, extra.items[i].a, extra.items[i].b, extra.items[i].length)
+
+
+cdef inline int64_t counts_to_starts(int64_t* counts, Py_ssize_t n) noexcept nogil:
+    """Replace each count by the sum of those before it, and return the sum of all."""
+    cdef int64_t total = 0
+    cdef int64_t count
+    cdef Py_ssize_t i
+    for i in range(n):
+        count = counts[i]
+        counts[i] = total
+        total += count
+    return total
+
+
+cdef inline void merge_parallel_edges(
+    Workspace* ws, Py_ssize_t n, int64_t* offsets, int32_t* targets, double* lengths
+) noexcept nogil:
+    """Keep only the shortest of a node's edges to each target, and close the gaps in place."""
+    cdef int64_t n_kept = 0
+    cdef int64_t first = 0
+    cdef int64_t stop, edge, place
+    cdef Py_ssize_t node
+    cdef int32_t target
+    cdef double length
+    cdef bint is_new
+    # For each target, this is one past the place of the last edge that was kept to it.
+    kept_stop = <int64_t*>alloc_zeros(ws, n, sizeof(int64_t))
+    if failed(ws):
+        return
+    for node in range(n):
+        stop = offsets[node + 1]
+        for edge in range(first, stop):
+            target = targets[edge]
+            length = lengths[edge]
+            # Up to half of a neighbour graph's edges are repeats, so a branch would often be
+            # mispredicted. The length always goes into the next free place, and only a new
+            # edge goes on to claim that place.
+            is_new = kept_stop[target] <= offsets[node]
+            place = n_kept if is_new else kept_stop[target] - 1
+            lengths[n_kept] = length
+            lengths[place] = min(lengths[place], length)
+            targets[place] = target
+            kept_stop[target] = place + 1
+            n_kept += is_new
+        first = stop
+        offsets[node + 1] = n_kept
 
 
 cdef inline mc_graph make_undirected(
     Workspace* ws, const mc_graph* graph, const Edges* extra
 ) noexcept nogil:
-    """Return a graph with each edge, and each extra one, both ways; of twins, the shorter."""
+    """Return a new graph in which every edge of `graph` and of `extra` goes both ways.
+
+    `extra` may be NULL. Loops and infinite edges are dropped, and of several edges between the
+    same two nodes only the shortest is kept.
+    """
     cdef Py_ssize_t n = graph.n_nodes
-    cdef int64_t total = 0, start = 0
-    cdef bint is_new
+    cdef int64_t n_edges
+    cdef GraphBuilder builder
     offsets = <int64_t*>alloc_zeros(ws, n + 1, sizeof(int64_t))
-    kept_at = <int64_t*>alloc_zeros(ws, n, sizeof(int64_t))  # one past the last edge to each node
     if failed(ws):
         return graph[0]
-    cdef Builder builder = Builder(offsets + 1, NULL, NULL)
-    add_all(ws, &builder, graph, extra)
-    for node in range(n):
-        builder.next[node], total = total, total + builder.next[node]
-    targets, lengths = alloc_indices(ws, total + 1), alloc_doubles(ws, total + 1)
-    builder.targets, builder.lengths = targets, lengths
-    add_all(ws, &builder, graph, extra)
-    total = 0
-    for node in range(0 if failed(ws) else n):
-        for edge in range(start, offsets[node + 1]):  # without a branch: half are twins
-            target, length = targets[edge], lengths[edge]
-            is_new = kept_at[target] <= offsets[node]
-            at = total if is_new else kept_at[target] - 1
-            lengths[total] = length
-            targets[at], lengths[at], kept_at[target] = target, min(lengths[at], length), at + 1
-            total += is_new
-        start, offsets[node + 1] = offsets[node + 1], total
-    return mc_graph(n, offsets, targets, lengths)
+
+    # Once a node's edges are stored, its `next_edge` is where the next node's edges start. So
+    # the second pass leaves the offsets behind.
+    builder.next_edge = offsets + 1
+    builder.targets = NULL
+    builder.lengths = NULL
+    add_all_both_ways(ws, &builder, graph, extra)
+    n_edges = counts_to_starts(builder.next_edge, n)
+
+    builder.targets = alloc_indices(ws, n_edges + 1)
+    builder.lengths = alloc_doubles(ws, n_edges + 1)
+    if failed(ws):
+        return graph[0]
+    add_all_both_ways(ws, &builder, graph, extra)
+    merge_parallel_edges(ws, n, offsets, builder.targets, builder.lengths)
+    return mc_graph(n_nodes=n, offsets=offsets, targets=builder.targets, lengths=builder.lengths)
 
 
 cdef inline mc_graph renumber_nodes(
-    Workspace* ws, const mc_graph* graph, int32_t* inner, int32_t* outer
+    Workspace* ws, const mc_graph* graph, int32_t* new_number, int32_t* old_number
 ) noexcept nogil:
-    """Number the nodes breadth first, so that those close in the graph are close in memory.
+    """Return a copy numbered breadth first, so that nodes close in the graph are close in memory.
 
-    `inner` gets each node's new number, and `outer` the reverse.
+    `new_number` gets each node's number in the copy, and `old_number` the reverse.
     """
-    cdef Py_ssize_t n = graph.n_nodes, numbered = 0, seed = 0, total = 0
-    offsets = <int64_t*>alloc(ws, n + 1, sizeof(int64_t))
-    n_edges = 0 if failed(ws) else graph.offsets[n]
-    targets, lengths = alloc_indices(ws, n_edges), alloc_doubles(ws, n_edges)
+    cdef Py_ssize_t n = graph.n_nodes
+    cdef Py_ssize_t n_numbered = 0
+    cdef Py_ssize_t n_copied = 0
+    cdef Py_ssize_t seed = 0
+    cdef Py_ssize_t node
+    cdef int64_t edge
+    cdef int32_t original, target
     if failed(ws):
         return graph[0]
-    memset(inner, -1, n * sizeof(int32_t))
+    offsets = <int64_t*>alloc(ws, n + 1, sizeof(int64_t))
+    targets = alloc_indices(ws, graph.offsets[n])
+    lengths = alloc_doubles(ws, graph.offsets[n])
+    if failed(ws):
+        return graph[0]
+
+    memset(new_number, -1, n * sizeof(int32_t))
+    # The search's queue is the part of `old_number` from `node` up to `n_numbered`.
     for node in range(n):
-        if node % 65536 == 0 and interrupted(ws, 0):
-            break
-        if node == numbered:  # the last part is finished
-            while inner[seed] >= 0:
+        if node % NODES_PER_CANCEL_CHECK == 0 and interrupted(ws, 0):
+            return graph[0]
+        if node == n_numbered:  # The queue is empty, so start again from a node not yet reached.
+            while new_number[seed] >= 0:
                 seed += 1
-            inner[seed], outer[node], numbered = <int32_t>node, <int32_t>seed, numbered + 1
-        prefetch(graph.offsets + outer[min(node + 16, numbered - 1)])
-        fetch_edges(graph, outer[min(node + 8, numbered - 1)])
-        offsets[node] = total
-        for edge in range(graph.offsets[outer[node]], graph.offsets[outer[node] + 1]):
+            new_number[seed] = <int32_t>n_numbered
+            old_number[n_numbered] = <int32_t>seed
+            n_numbered += 1
+        prefetch(graph.offsets + old_number[min(node + OFFSETS_AHEAD, n_numbered - 1)])
+        prefetch_edges(graph, old_number[min(node + EDGES_AHEAD, n_numbered - 1)])
+        offsets[node] = n_copied
+        original = old_number[node]
+        for edge in range(graph.offsets[original], graph.offsets[original + 1]):
             target = graph.targets[edge]
-            if inner[target] < 0:
-                inner[target], outer[numbered], numbered = <int32_t>numbered, target, numbered + 1
-            targets[total], lengths[total], total = inner[target], graph.lengths[edge], total + 1
-    offsets[n] = total
-    return mc_graph(n, offsets, targets, lengths)
+            if new_number[target] < 0:
+                new_number[target] = <int32_t>n_numbered
+                old_number[n_numbered] = target
+                n_numbered += 1
+            targets[n_copied] = new_number[target]
+            lengths[n_copied] = graph.lengths[edge]
+            n_copied += 1
+    offsets[n] = n_copied
+    return mc_graph(n_nodes=n, offsets=offsets, targets=targets, lengths=lengths)

@@ -1,5 +1,9 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""Minimum linkage: Borůvka's rounds, in which every group finds its shortest way out."""
+"""Minimum linkage by Borůvka's algorithm.
+
+In each round, every group of points finds its shortest edge to another group, and all those
+edges are added. The point at which that edge leaves a group is the group's *exit*.
+"""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
@@ -16,101 +20,174 @@ from manifoldc.core.space.nearest cimport OTHER_TAG, find_nearest, nearest_query
 from manifoldc.core.space.points cimport Points
 
 cdef enum:
-    # One point in this many of a large group scouts ahead, to bound the others' searches.
+    # In a group of at least this size that has no exit yet, about one point in this many searches
+    # first. The exit that these scouts find puts a bound on all the other points' searches.
     SCOUT_EVERY = 256
 
 
-cdef struct Rounds:
+cdef extern from *:
+    """
+    #define BORUVKA_ROUND_SHARE 0.25
+    """
+    # The number of rounds is not known beforehand, so each one reports this share of the progress
+    # that is left.
+    const double BORUVKA_ROUND_SHARE
+
+
+# Every array has an entry for each point. A group has the number of its lowest point.
+cdef struct Boruvka:
     const Points* points
-    int32_t* group
-    int32_t* size  # of each group
-    int32_t* exit  # each group's point that is nearest to another group, or -1
-    int32_t* nearest  # each point's nearest in another group, or -1 if it is not known
-    double* key  # to that point; if it is not known, no nearer than this
-    int32_t* listed
-    Py_ssize_t largest  # the group that sits the round out: the others will reach it
+    int32_t* group  # each point's group, as disjoint sets
+    int32_t* group_size
+    int32_t* group_exit  # each group's best exit so far, or -1
+    int32_t* nearest  # each point's nearest in another group, or -1 if that is not known
+    double* key  # to the nearest; while that is not known, a lower bound
+    int32_t* queries  # the points to search from
+    Py_ssize_t largest_group  # does not search, since the other groups will reach it
 
 
-cdef inline bint is_shorter(const Rounds* rounds, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
-    """Compare two points' ways out. Ranks break ties, so that no round can close a cycle."""
-    if rounds.key[i] != rounds.key[j]:
-        return rounds.key[i] < rounds.key[j]
-    rank = rounds.points.rank
-    a, b, c, d = rank[i], rank[rounds.nearest[i]], rank[j], rank[rounds.nearest[j]]
-    return min(a, b) < min(c, d) or (min(a, b) == min(c, d) and max(a, b) < max(c, d))
+cdef inline bint is_better_exit(const Boruvka* state, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    """Tell whether the edge from a to its nearest comes before the edge from b to its nearest.
+
+    The ranks of their ends break ties. All groups then order the edges alike, so that no round
+    can close a cycle.
+    """
+    cdef int32_t low_a, high_a, low_b, high_b
+    if state.key[a] != state.key[b]:
+        return state.key[a] < state.key[b]
+    rank = state.points.rank
+    low_a = min(rank[a], rank[state.nearest[a]])
+    low_b = min(rank[b], rank[state.nearest[b]])
+    if low_a != low_b:
+        return low_a < low_b
+    high_a = max(rank[a], rank[state.nearest[a]])
+    high_b = max(rank[b], rank[state.nearest[b]])
+    return high_a < high_b
 
 
-cdef inline void offer_exit(Rounds* rounds, Py_ssize_t point) noexcept nogil:
-    best = &rounds.exit[rounds.group[point]]
-    if rounds.nearest[point] >= 0 and (best[0] < 0 or is_shorter(rounds, point, best[0])):
-        best[0] = <int32_t>point
+cdef inline void offer_exit(Boruvka* state, Py_ssize_t point) noexcept nogil:
+    """Make a point its group's exit, if its nearest is known and it beats the exit so far."""
+    cdef int32_t group = state.group[point]
+    cdef int32_t best
+    if state.nearest[point] < 0:
+        return
+    best = state.group_exit[group]
+    if best < 0 or is_better_exit(state, point, best):
+        state.group_exit[group] = <int32_t>point
 
 
-cdef inline Py_ssize_t begin_round(Rounds* rounds) noexcept nogil:
-    """Keep the ways out that still lead out, and return the number of groups."""
-    cdef Py_ssize_t n_groups = 0, count = rounds.points.count
-    group = rounds.group
-    flatten_sets(group, count)
-    for i in range(count):
-        rounds.size[i], rounds.exit[i] = 0, -1
-    rounds.largest = 0
-    for i in range(count):
-        n_groups += group[i] == i
-        rounds.size[group[i]] += 1
-        if rounds.size[group[i]] > rounds.size[rounds.largest]:
-            rounds.largest = group[i]
-        if rounds.nearest[i] >= 0 and group[rounds.nearest[i]] == group[i]:
-            rounds.nearest[i] = -1
-        offer_exit(rounds, i)
+cdef inline Py_ssize_t begin_round(Boruvka* state) noexcept nogil:
+    """Bring the groups' sizes and exits up to date, and return the number of groups.
+
+    A point keeps its nearest from an earlier round for as long as that is in another group.
+    """
+    cdef Py_ssize_t n_points = state.points.count
+    cdef Py_ssize_t n_groups = 0
+    cdef Py_ssize_t point
+    cdef int32_t group
+    flatten_sets(state.group, n_points)
+    for point in range(n_points):
+        state.group_size[point] = 0
+        state.group_exit[point] = -1
+    state.largest_group = 0
+    for point in range(n_points):
+        group = state.group[point]
+        n_groups += group == point
+        state.group_size[group] += 1
+        if state.group_size[group] > state.group_size[state.largest_group]:
+            state.largest_group = group
+        if state.nearest[point] >= 0 and state.group[state.nearest[point]] == group:
+            state.nearest[point] = -1
+        offer_exit(state, point)
     return n_groups
 
 
-cdef inline void search_exits(Workspace* ws, Rounds* rounds, bint scouting) noexcept nogil:
-    """Search from the points that might still beat their group's best way out."""
-    cdef Py_ssize_t count = 0, passed = 0
-    for i in range(rounds.points.count):
-        group = rounds.group[i]
-        best = rounds.exit[group]
-        limit = rounds.key[best] if best >= 0 else INFINITY
-        if rounds.nearest[i] >= 0 or group == rounds.largest or rounds.key[i] > limit:
+cdef inline Py_ssize_t list_queries(Boruvka* state, bint only_scouts) noexcept nogil:
+    """List the points that might still beat their group's exit, and return how many there are.
+
+    The key of each becomes that of the exit, beyond which its search need not look.
+    """
+    cdef Py_ssize_t n_queries = 0
+    cdef Py_ssize_t n_candidates = 0
+    cdef Py_ssize_t point
+    cdef int32_t group, best
+    cdef double bound
+    for point in range(state.points.count):
+        group = state.group[point]
+        best = state.group_exit[group]
+        bound = state.key[best] if best >= 0 else INFINITY
+        if state.nearest[point] >= 0 or group == state.largest_group or state.key[point] > bound:
             continue
-        if scouting:
-            passed += 1
-            if best >= 0 or rounds.size[group] < SCOUT_EVERY or passed % SCOUT_EVERY != 1:
+        if only_scouts:
+            n_candidates += 1
+            if best >= 0 or state.group_size[group] < SCOUT_EVERY:
                 continue
-        rounds.listed[count], rounds.key[i] = <int32_t>i, limit
-        count += 1
-    query = nearest_query(rounds.points, OTHER_TAG, rounds.group, rounds.key, rounds.nearest)
-    query.listed = rounds.listed
-    find_nearest(ws, &query, count)
-    for i in range(0 if failed(ws) else count):
-        offer_exit(rounds, rounds.listed[i])
+            if n_candidates % SCOUT_EVERY != 1:
+                continue
+        state.queries[n_queries] = <int32_t>point
+        state.key[point] = bound
+        n_queries += 1
+    return n_queries
+
+
+cdef inline void search_exits(Workspace* ws, Boruvka* state, bint only_scouts) noexcept nogil:
+    """Improve the groups' exits by a search from the scouts, or from all points that might."""
+    cdef Py_ssize_t n_queries = list_queries(state, only_scouts)
+    cdef Py_ssize_t i
+    job = nearest_query(state.points, OTHER_TAG, state.group, state.key, state.nearest)
+    job.listed = state.queries
+    find_nearest(ws, &job, n_queries)
+    if failed(ws):
+        return
+    for i in range(n_queries):
+        offer_exit(state, state.queries[i])
+
+
+cdef inline void join_at_exits(Boruvka* state, Edges* edges) noexcept nogil:
+    """Join each group to the one that its exit leads to, and add the edges that do so."""
+    cdef Py_ssize_t group
+    cdef int32_t point, other
+    for group in range(state.points.count):
+        point = state.group_exit[group]
+        if point < 0 or group == state.largest_group:
+            continue
+        other = state.nearest[point]
+        if unite(state.group, point, other):  # Two groups may have chosen the same edge.
+            add_edge(edges, point, other, length_of(&state.points.space, state.key[point]))
 
 
 cdef inline void link_groups(
     Workspace* ws, const Points* points, int32_t* sets, Edges* edges
 ) noexcept nogil:
     """Join all the disjoint sets into one, and add the edges that do so, shortest first."""
-    cdef double share = 1
-    since, first, count = mark_scratch(ws), edges.count, points.count
-    cdef Rounds rounds = Rounds(
-        points, sets, alloc_indices(ws, count), alloc_indices(ws, count), alloc_indices(ws, count),
-        alloc_doubles(ws, count), alloc_indices(ws, count), 0,
-    )
+    cdef Py_ssize_t first_new_edge = edges.count
+    cdef Py_ssize_t point
+    cdef double share_left = 1
+    cdef double share
+    cdef Boruvka state
+    mark = mark_scratch(ws)
+    state.points = points
+    state.group = sets
+    state.group_size = alloc_indices(ws, points.count)
+    state.group_exit = alloc_indices(ws, points.count)
+    state.nearest = alloc_indices(ws, points.count)
+    state.key = alloc_doubles(ws, points.count)
+    state.queries = alloc_indices(ws, points.count)
     if failed(ws):
         return
-    for i in range(count):
-        rounds.nearest[i], rounds.key[i] = -1, 0
-    while not failed(ws) and begin_round(&rounds) > 1:
+
+    for point in range(points.count):
+        state.nearest[point] = -1
+        state.key[point] = 0
+    while begin_round(&state) > 1:
+        share = share_left * BORUVKA_ROUND_SHARE
+        share_left -= share
         begin_step(ws, 0)
-        search_exits(ws, &rounds, True)
-        begin_step(ws, share / 4)  # the number of rounds is not known
-        share -= share / 4
-        search_exits(ws, &rounds, False)
-        for group in range(0 if failed(ws) else count):
-            point = rounds.exit[group]
-            if point >= 0 and group != rounds.largest and unite(sets, point, rounds.nearest[point]):
-                length = length_of(&points.space, rounds.key[point])
-                add_edge(edges, point, rounds.nearest[point], length)
-    release_scratch(ws, since)
-    sort_edges(ws, edges, first)
+        search_exits(ws, &state, only_scouts=True)
+        begin_step(ws, share)
+        search_exits(ws, &state, only_scouts=False)
+        if failed(ws):
+            return
+        join_at_exits(&state, edges)
+    release_scratch(ws, mark)
+    sort_edges(ws, edges, first_new_edge)

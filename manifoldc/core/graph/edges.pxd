@@ -4,14 +4,16 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, mark_scratch, release_scratch
-from manifoldc.core.runtime.sets cimport new_disjoint_sets
+from manifoldc.core.runtime.memory cimport (
+    alloc, alloc_doubles, alloc_range, mark_scratch, release_scratch,
+)
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 
 cdef struct Edge:
-    int32_t a, b
+    int32_t a
+    int32_t b
     double length
 
 
@@ -21,34 +23,48 @@ cdef struct Edges:
 
 
 cdef inline Edges alloc_edges(Workspace* ws, Py_ssize_t room) noexcept nogil:
-    return Edges(<Edge*>alloc(ws, room, sizeof(Edge)), 0)
+    """Return an empty list with room for this many edges. It never grows."""
+    cdef Edges edges
+    edges.items = <Edge*>alloc(ws, room, sizeof(Edge))
+    edges.count = 0
+    return edges
 
 
 cdef inline void add_edge(Edges* edges, Py_ssize_t a, Py_ssize_t b, double length) noexcept nogil:
-    edges.items[edges.count] = Edge(<int32_t>a, <int32_t>b, length)
+    edges.items[edges.count] = Edge(a=<int32_t>a, b=<int32_t>b, length=length)
     edges.count += 1
 
 
 cdef inline void sort_edges_by(
     Workspace* ws, Edges* edges, Py_ssize_t first, const double* value
 ) noexcept nogil:
-    """Sort the edges from `first` on by a value for each, keeping ties as they are."""
-    since, count = mark_scratch(ws), edges.count - first
-    order, copy = new_disjoint_sets(ws, count), <Edge*>alloc(ws, count, sizeof(Edge))
+    """Sort the edges from `first` on by rising value, keeping ties as they are.
+
+    `value[i]` belongs to the edge at `first + i`.
+    """
+    cdef Py_ssize_t count = edges.count - first
+    cdef Py_ssize_t i
+    mark = mark_scratch(ws)
+    order = alloc_range(ws, count)
+    unsorted = <Edge*>alloc(ws, count, sizeof(Edge))
     sort_by(ws, order, count, value)
     if failed(ws):
         return
-    memcpy(copy, edges.items + first, count * sizeof(Edge))
+    memcpy(unsorted, edges.items + first, count * sizeof(Edge))
     for i in range(count):
-        edges.items[first + i] = copy[order[i]]
-    release_scratch(ws, since)
+        edges.items[first + i] = unsorted[order[i]]
+    release_scratch(ws, mark)
 
 
 cdef inline void sort_edges(Workspace* ws, Edges* edges, Py_ssize_t first) noexcept nogil:
     """Sort the edges from `first` on, shortest first."""
-    since = mark_scratch(ws)
-    length = alloc_doubles(ws, edges.count - first)
-    for i in range(0 if failed(ws) else edges.count - first):
-        length[i] = edges.items[first + i].length
-    sort_edges_by(ws, edges, first, length)
-    release_scratch(ws, since)
+    cdef Py_ssize_t count = edges.count - first
+    cdef Py_ssize_t i
+    mark = mark_scratch(ws)
+    lengths = alloc_doubles(ws, count)
+    if failed(ws):
+        return
+    for i in range(count):
+        lengths[i] = edges.items[first + i].length
+    sort_edges_by(ws, edges, first, lengths)
+    release_scratch(ws, mark)

@@ -1,18 +1,21 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""Whole calls on the neighbour graph."""
+"""Whole calls on the neighbour graph: neighbours, geodesic neighbours and shortest paths.
+
+The lists and graphs here are between the caller's rows, and hold the caller's own distances.
+"""
 
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 from manifoldc.core.graph.adjacency cimport check_graph, graph_of_lists, make_undirected
 from manifoldc.core.graph.boruvka cimport link_groups
-from manifoldc.core.graph.dijkstra cimport find_paths, source_count
-from manifoldc.core.graph.edges cimport Edge, Edges, alloc_edges
+from manifoldc.core.graph.dijkstra cimport find_nearest_by_path, find_paths, source_count
+from manifoldc.core.graph.edges cimport Edges, alloc_edges
 from manifoldc.core.graph.row_neighbors cimport find_row_neighbors
 from manifoldc.core.header cimport MC_BAD_OPTION, MC_PRECOMPUTED, mc_graph, mc_paths
 from manifoldc.core.runtime.checks cimport check_finite, check_indices, check_size
 from manifoldc.core.runtime.memory cimport (
-    alloc_doubles, alloc_indices, mark_scratch, release_scratch,
+    alloc_doubles, alloc_indices, alloc_range, mark_scratch, release_scratch,
 )
 from manifoldc.core.runtime.parallel cimport start_threads
 from manifoldc.core.runtime.progress cimport begin_stage, begin_step, interrupted
@@ -25,128 +28,213 @@ from manifoldc.core.space.neighbors cimport NeighborLists
 from manifoldc.core.space.points cimport Points
 
 
-cdef inline void list_rows(
-    Workspace* ws, RowInput data, const int32_t* name, const NeighborLists* out, Points* points,
-    Rows* rows, double share,
+cdef extern from *:
+    """
+    #define NEIGHBOR_NANOSECONDS_PER_ROW 200.0
+    #define NEIGHBOR_NANOSECONDS_PER_VALUE 50.0
+    #define GEODESIC_NANOSECONDS_PER_NEIGHBOR 30.0
+    #define GEODESIC_NANOSECONDS_PER_PATH 50.0
+    """
+    # These are rough costs on one thread. They decide only how many threads a call starts.
+    const double NEIGHBOR_NANOSECONDS_PER_ROW
+    const double NEIGHBOR_NANOSECONDS_PER_VALUE
+    const double GEODESIC_NANOSECONDS_PER_NEIGHBOR
+    const double GEODESIC_NANOSECONDS_PER_PATH
+
+
+cdef inline void enter_and_list_neighbors(
+    Workspace* ws, const RowInput* data, const int32_t* row_numbers, const NeighborLists* out,
+    Points* points, Rows* rows, double share,
 ) noexcept nogil:
-    data.options.weights = NULL
-    start_threads(ws, data.n * (200.0 + 50 * data.d))
+    """Make `points` and `rows` of the input, ignoring its weights, and list each row's neighbours.
+
+    `row_numbers` is as for `find_row_neighbors`. The work counts as `share` of the stage.
+    """
+    cdef double row_cost = NEIGHBOR_NANOSECONDS_PER_ROW + NEIGHBOR_NANOSECONDS_PER_VALUE * data.d
+    cdef RowInput unweighted = data[0]
+    unweighted.options.weights = NULL
+    start_threads(ws, data.n * row_cost)
     begin_step(ws, 0)
-    enter_rows(ws, points, rows, &data)
+    enter_rows(ws, points, rows, &unweighted)
+    if failed(ws):
+        return
     begin_step(ws, share)
-    if not failed(ws):
-        find_row_neighbors(ws, points, rows, name, out)
+    find_row_neighbors(ws, points, rows, row_numbers, out)
 
 
-cdef inline void list_classes(
-    Workspace* ws, const RowInput* data, const NeighborLists* out
+cdef inline int32_t* sort_rows_by_group(
+    Workspace* ws, const int32_t* groups, Py_ssize_t n
 ) noexcept nogil:
+    """Return the numbers of the rows, group by group."""
+    cdef Py_ssize_t row
+    order = alloc_range(ws, n)
+    values = alloc_doubles(ws, n)
+    if failed(ws):
+        return NULL
+    for row in range(n):
+        values[row] = groups[row]
+    sort_by(ws, order, n, values)
+    return order
+
+
+cdef inline void list_neighbors_in_group(
+    Workspace* ws, const RowInput* data, const int32_t* members, Py_ssize_t n_members,
+    double* x, const NeighborLists* out,
+) noexcept nogil:
+    """List the neighbours that some rows have among themselves. `x` is room for a copy of them."""
+    cdef Py_ssize_t d = data.d
+    cdef Py_ssize_t i
     cdef Points points
     cdef Rows rows
-    cdef Py_ssize_t first = 0, n = data.n, d = data.d
-    classes, part = data.options.groups, data[0]
+    cdef RowInput group = data[0]
+    for i in range(n_members):
+        memcpy(x + i * d, data.x + members[i] * d, d * sizeof(double))
+    group.x = x
+    group.n = n_members
+    mark = mark_scratch(ws)
+    enter_and_list_neighbors(ws, &group, members, out, &points, &rows, <double>n_members / data.n)
+    release_scratch(ws, mark)
+
+
+cdef inline void list_neighbors_by_group(
+    Workspace* ws, const RowInput* data, const NeighborLists* out
+) noexcept nogil:
+    """List each row's neighbours among the rows that `options.groups` puts in the same group."""
+    cdef Py_ssize_t n = data.n
+    cdef Py_ssize_t first = 0
+    cdef Py_ssize_t stop
+    groups = data.options.groups
     if data.options.metric == MC_PRECOMPUTED:
         fail(ws, MC_BAD_OPTION, "groups cannot be used with the precomputed metric", 0, 0)
-    check_finite(ws, "X", data.x, n, d)
-    check_indices(ws, "groups", classes, n, 0, n)
-    order, key, x = new_disjoint_sets(ws, n), alloc_doubles(ws, n), alloc_doubles(ws, n * d)
-    for row in range(0 if failed(ws) else n):
-        key[row] = classes[row]
-    sort_by(ws, order, n, key)
-    for stop in range(1, 0 if failed(ws) else n + 1):
-        memcpy(x + (stop - 1 - first) * d, data.x + order[stop - 1] * d, d * sizeof(double))
-        if stop == n or classes[order[stop]] != classes[order[first]]:
-            since = mark_scratch(ws)
-            part.x, part.n = x, stop - first
-            list_rows(ws, part, order + first, out, &points, &rows, <double>part.n / n)
-            release_scratch(ws, since)
-            first = stop
-            if interrupted(ws, 1):
-                return
+        return
+    # X is checked whole, so that a message gives the caller's row and not one within a group.
+    check_finite(ws, "X", data.x, n, data.d)
+    check_indices(ws, "groups", groups, n, 0, n)
+    order = sort_rows_by_group(ws, groups, n)
+    group_x = alloc_doubles(ws, n * data.d)
+    if failed(ws):
+        return
+
+    while first < n:
+        stop = first + 1
+        while stop < n and groups[order[stop]] == groups[order[first]]:
+            stop += 1
+        list_neighbors_in_group(ws, data, order + first, stop - first, group_x, out)
+        if interrupted(ws, 1):
+            return
+        first = stop
 
 
 cdef inline void row_neighbors(
     Workspace* ws, const RowInput* data, const NeighborLists* out
 ) noexcept nogil:
+    """List each row's nearest other rows, within its own group if there are groups."""
     cdef Points points
     cdef Rows rows
-    since = mark_scratch(ws)
+    mark = mark_scratch(ws)
     begin_stage(ws, "neighbors")
     if data.options.groups != NULL:
-        list_classes(ws, data, out)
+        list_neighbors_by_group(ws, data, out)
     else:
-        list_rows(ws, data[0], NULL, out, &points, &rows, 1)
-    release_scratch(ws, since)
+        enter_and_list_neighbors(ws, data, NULL, out, &points, &rows, share=1)
+    release_scratch(ws, mark)
 
 
-cdef inline NeighborLists new_lists(Workspace* ws, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
-    k = min(k, n - 1)
-    return NeighborLists(k, alloc_indices(ws, n * k), alloc_doubles(ws, n * k))
+cdef inline NeighborLists alloc_neighbor_lists(
+    Workspace* ws, Py_ssize_t n, Py_ssize_t k
+) noexcept nogil:
+    """Return room for k neighbours of each of n rows, or for all other rows if they are fewer."""
+    cdef NeighborLists lists
+    lists.k = min(k, n - 1)
+    lists.index = alloc_indices(ws, n * lists.k)
+    lists.length = alloc_doubles(ws, n * lists.k)
+    return lists
 
 
 cdef inline void geodesic_neighbors(
     Workspace* ws, const RowInput* data, const NeighborLists* out
 ) noexcept nogil:
-    near = new_lists(ws, data.n, data.options.graph_neighbors)
-    row_neighbors(ws, data, &near)
+    """List each row's nearest other rows by paths in the graph of `options.graph_neighbors`."""
+    lists = alloc_neighbor_lists(ws, data.n, data.options.graph_neighbors)
+    row_neighbors(ws, data, &lists)
+
     begin_stage(ws, "paths")
-    start_threads(ws, 30.0 * data.n * out.k)
-    graph = graph_of_lists(ws, &near, data.n)
-    graph = make_undirected(ws, &graph, NULL)
-    find_paths(ws, &graph, NULL, out)
+    start_threads(ws, GEODESIC_NANOSECONDS_PER_NEIGHBOR * data.n * out.k)
+    directed = graph_of_lists(ws, &lists, data.n)
+    undirected = make_undirected(ws, &directed, NULL)
+    find_nearest_by_path(ws, &undirected, out)
 
 
-cdef inline void check_paths(Workspace* ws, const mc_paths* paths, Py_ssize_t n) noexcept nogil:
-    check_size(ws, "the matrix of paths", source_count(paths, n), n)
+cdef inline void prepare_paths(Workspace* ws, const mc_paths* paths, Py_ssize_t n) noexcept nogil:
+    """Check a request for paths among n nodes, and start the threads that it needs."""
+    cdef Py_ssize_t n_sources = source_count(paths, n)
+    check_size(ws, "the matrix of paths", n_sources, n)
     if paths.sources != NULL:
-        check_indices(ws, "sources", paths.sources, paths.n_sources, 0, n)
-    start_threads(ws, 50.0 * source_count(paths, n) * n)
+        check_indices(ws, "sources", paths.sources, n_sources, 0, n)
+    start_threads(ws, GEODESIC_NANOSECONDS_PER_PATH * n_sources * n)
 
 
 cdef inline void shortest_paths(
     Workspace* ws, const mc_graph* given, bint directed, const mc_paths* paths
 ) noexcept nogil:
+    """Check a caller's graph, which has at least one node, and find the paths in it."""
     begin_stage(ws, "paths")
     check_graph(ws, given, given.n_nodes)
-    check_paths(ws, paths, given.n_nodes)
-    graph = given[0] if directed else make_undirected(ws, given, NULL)
-    if not failed(ws):
-        find_paths(ws, &graph, paths, NULL)
+    prepare_paths(ws, paths, given.n_nodes)
+    if directed:
+        find_paths(ws, given, paths)
+    else:
+        undirected = make_undirected(ws, given, NULL)
+        find_paths(ws, &undirected, paths)
 
 
 cdef inline void find_bridges(
-    Workspace* ws, const Points* points, const Rows* rows, const NeighborLists* near, Edges* bridges
+    Workspace* ws, const Points* points, const Rows* rows, const NeighborLists* lists,
+    Edges* bridges,
 ) noexcept nogil:
-    """Add the minimum-linkage edges between the graph's parts, as edges between rows."""
-    sets, to_caller = new_disjoint_sets(ws, points.count), power_of_two(-length_exponent(&points.space))
-    for row in range(0 if failed(ws) else rows.count):
-        for at in range(row * near.k, (row + 1) * near.k):
-            unite(sets, rows.point[row], rows.point[near.index[at]])
-    link_groups(ws, points, sets, bridges)
+    """Fill `bridges` with the minimum-linkage edges between the parts of the rows' graph."""
+    cdef Py_ssize_t row, entry, i
+    parts = new_disjoint_sets(ws, points.count)
+    if failed(ws):
+        return
+    for row in range(rows.count):
+        for entry in range(row * lists.k, (row + 1) * lists.k):
+            unite(parts, rows.point[row], rows.point[lists.index[entry]])
+    link_groups(ws, points, parts, bridges)
+
+    # Those edges join points and have rescaled lengths, unlike the rest of the graph.
+    to_caller = power_of_two(-length_exponent(&points.space))
     for i in range(bridges.count):
-        edge = bridges.items[i]
-        bridges.items[i] = Edge(
-            points.origin[edge.a], points.origin[edge.b], times_power(edge.length, to_caller)
-        )
+        bridge = &bridges.items[i]
+        bridge.a = points.origin[bridge.a]
+        bridge.b = points.origin[bridge.b]
+        bridge.length = times_power(bridge.length, to_caller)
 
 
 cdef inline void geodesic_distances(
     Workspace* ws, const RowInput* data, bint connect, const mc_paths* paths
 ) noexcept nogil:
+    """Find paths in the graph of `options.n_neighbors`. With `connect`, bridge its parts first."""
     cdef Points points
     cdef Rows rows
     if data.options.groups != NULL:
         fail(ws, MC_BAD_OPTION, "geodesic distances take no groups", 0, 0)
-    check_paths(ws, paths, data.n)
-    near, bridges = new_lists(ws, data.n, data.options.n_neighbors), alloc_edges(ws, data.n)
-    since = mark_scratch(ws)
+        return
+    prepare_paths(ws, paths, data.n)
+    lists = alloc_neighbor_lists(ws, data.n, data.options.n_neighbors)
+    bridges = alloc_edges(ws, data.n)
+
+    mark = mark_scratch(ws)
     begin_stage(ws, "neighbors")
-    list_rows(ws, data[0], NULL, &near, &points, &rows, 1)
-    if connect and not failed(ws):
+    enter_and_list_neighbors(ws, data, NULL, &lists, &points, &rows, share=1)
+    if failed(ws):
+        return
+    if connect:
         begin_stage(ws, "linkage")
-        find_bridges(ws, &points, &rows, &near, &bridges)
-    release_scratch(ws, since)
+        find_bridges(ws, &points, &rows, &lists, &bridges)
+    release_scratch(ws, mark)
+
     begin_stage(ws, "paths")
-    graph = graph_of_lists(ws, &near, data.n)
-    graph = make_undirected(ws, &graph, &bridges)
-    find_paths(ws, &graph, paths, NULL)
+    directed = graph_of_lists(ws, &lists, data.n)
+    undirected = make_undirected(ws, &directed, &bridges)
+    find_paths(ws, &undirected, paths)

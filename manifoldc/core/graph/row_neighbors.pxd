@@ -1,5 +1,9 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""The neighbours of points as neighbours of rows, where a repeated row's copies come first."""
+"""Turning the neighbours of points into neighbours of the caller's rows.
+
+Identical rows are copies of one point. A row's list starts with its own copies, at distance
+zero, and goes on with the copies of each neighbouring point in turn.
+"""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
@@ -14,73 +18,120 @@ from manifoldc.core.space.neighbors cimport LeafLists, NeighborLists, find_neigh
 from manifoldc.core.space.points cimport Points
 
 
-cdef struct Unfolding:
+cdef struct RowNeighborJob:
     const Points* points
     const NeighborLists* out
-    Py_ssize_t n_near  # in a point's list
-    PowerOfTwo to_caller
-    int32_t* rows  # point by point
-    int32_t* start  # of each point's rows
+    Py_ssize_t point_k  # how many neighbours a point has, which may be fewer than out.k
+    PowerOfTwo to_caller  # turns a length into the caller's distance
+    int32_t* rows  # all rows, point by point, by their numbers in `out`
+    int32_t* start  # where each point's copies start in `rows`, and then the end
 
 
-cdef inline void unfold_point(
-    const Unfolding* job, Py_ssize_t point, const double* near, const double* lengths
+cdef inline void write_lists_of_copies(
+    const RowNeighborJob* job, Py_ssize_t point, const double* near_points,
+    const double* near_lengths,
 ) noexcept nogil:
-    cdef Py_ssize_t count, k = job.out.k, copies = job.start[point + 1] - job.start[point]
-    rows, start = job.rows, job.start
-    for copy in range(copies):
-        row = rows[start[point] + copy]
-        index, length = job.out.index + row * k, job.out.length + row * k
-        count = min(copies - 1, k)
-        for place in range(count):  # in a circle, so that no copy becomes a hub
-            index[place], length[place] = rows[start[point] + (copy + 1 + place) % copies], 0
-        for j in range(job.n_near):
-            other, distance = <Py_ssize_t>near[j * LANES], times_power(lengths[j * LANES], job.to_caller)
-            at = start[other]
-            while at < start[other + 1] and count < k:
-                index[count], length[count] = rows[at], distance
-                count, at = count + 1, at + 1
-        for place in range(count, k):
-            index[place], length[place] = -1, INFINITY
+    """Write the list of every row that is a copy of this point.
+
+    The point's own neighbours are one lane of a `LeafLists`, so they lie LANES apart.
+    """
+    cdef Py_ssize_t k = job.out.k
+    cdef Py_ssize_t n_copies = job.start[point + 1] - job.start[point]
+    cdef Py_ssize_t copy, row, n_listed, place, j, other, other_copy
+    cdef double distance
+    rows = job.rows
+    start = job.start
+    copies = rows + start[point]
+    for copy in range(n_copies):
+        row = copies[copy]
+        neighbors = job.out.index + row * k
+        distances = job.out.length + row * k
+
+        # Each copy lists the ones after it, in a circle, so that no copy becomes a hub.
+        n_listed = min(n_copies - 1, k)
+        for place in range(n_listed):
+            neighbors[place] = copies[(copy + 1 + place) % n_copies]
+            distances[place] = 0
+
+        for j in range(job.point_k):
+            other = <Py_ssize_t>near_points[j * LANES]
+            distance = times_power(near_lengths[j * LANES], job.to_caller)
+            other_copy = start[other]
+            while other_copy < start[other + 1] and n_listed < k:
+                neighbors[n_listed] = rows[other_copy]
+                distances[n_listed] = distance
+                n_listed += 1
+                other_copy += 1
+
+        for place in range(n_listed, k):
+            neighbors[place] = -1
+            distances[place] = INFINITY
 
 
-cdef inline void unfold_leaf(void* context, const LeafLists* lists) noexcept nogil:
-    job = <Unfolding*>context
-    count, k = min(<Py_ssize_t>LANES, job.points.count - lists.first), job.out.k
-    for lane in range(count):  # the rows are anywhere in memory
-        at = job.rows[job.start[lists.first + lane]] * k
-        prefetch(job.out.index + at)
-        prefetch(job.out.length + at)
-        prefetch(job.out.length + at + k - 1)
-    for lane in range(count):
-        unfold_point(job, lists.first + lane, lists.point + lane, lists.length + lane)
+cdef inline void write_lists_of_leaf(void* context, const LeafLists* lists) noexcept nogil:
+    job = <RowNeighborJob*>context
+    cdef Py_ssize_t k = job.out.k
+    cdef Py_ssize_t n_points = min(<Py_ssize_t>LANES, job.points.count - lists.first)
+    cdef Py_ssize_t lane, row
+    # A leaf's rows can be anywhere in the output, so all are asked for before any is written.
+    for lane in range(n_points):
+        row = job.rows[job.start[lists.first + lane]]
+        prefetch(job.out.index + row * k)
+        prefetch(job.out.length + row * k)
+        prefetch(job.out.length + row * k + k - 1)
+    for lane in range(n_points):
+        write_lists_of_copies(job, lists.first + lane, lists.point + lane, lists.length + lane)
+
+
+cdef inline void group_rows_by_point(RowNeighborJob* job, const Rows* rows) noexcept nogil:
+    """Fill `job.rows` and `job.start`, with each point's copies in rising order."""
+    cdef Py_ssize_t n_rows_so_far = 0
+    cdef Py_ssize_t point, row
+    points = job.points
+    job.start[points.count] = <int32_t>rows.count
+    if points.count == rows.count:  # No row is repeated.
+        for point in range(points.count):
+            job.start[point] = <int32_t>point
+            job.rows[point] = points.origin[point]
+        return
+
+    # This is a counting sort, in which a point's weight is its count. Each start begins at the
+    # end of its point's stretch, and moves back as the stretch fills.
+    for point in range(points.count):
+        n_rows_so_far += <int32_t>points.weight[point]
+        job.start[point] = <int32_t>n_rows_so_far
+    for row in reversed(range(rows.count)):
+        point = rows.point[row]
+        job.start[point] -= 1
+        job.rows[job.start[point]] = <int32_t>row
 
 
 cdef inline void find_row_neighbors(
-    Workspace* ws, const Points* points, const Rows* rows, const int32_t* name, const NeighborLists* out
+    Workspace* ws, const Points* points, const Rows* rows, const int32_t* row_numbers,
+    const NeighborLists* out,
 ) noexcept nogil:
-    """Fill the lists of these rows. `name` gives each one's number in `out`, or is NULL."""
-    cdef Unfolding job = Unfolding(
-        points, out, min(out.k, points.count - 1), power_of_two(-length_exponent(&points.space)),
-        alloc_indices(ws, rows.count), alloc_indices(ws, points.count + 1),
-    )
+    """Fill the lists of these rows, which must have been entered without weights.
+
+    If they are only some of the rows of `out`, `row_numbers` gives each one's number there.
+    Otherwise it is NULL. A list with too few rows to fill it ends in -1 and infinity.
+    """
+    cdef Py_ssize_t i, point
+    cdef RowNeighborJob job
+    job.points = points
+    job.out = out
+    job.point_k = min(out.k, points.count - 1)
+    job.to_caller = power_of_two(-length_exponent(&points.space))
+    job.rows = alloc_indices(ws, rows.count)
+    job.start = alloc_indices(ws, points.count + 1)
     if failed(ws):
         return
-    total = 0
-    for point in range(points.count):  # without weights, a point's weight counts its rows
-        total += <int32_t>points.weight[point]
-        job.start[point] = job.start[point + 1] = <int32_t>total
-    if points.count == rows.count:
-        for point in range(points.count):
-            job.start[point], job.rows[point] = <int32_t>point, points.origin[point]
-    else:
-        for row in reversed(range(rows.count)):
-            job.start[rows.point[row]] -= 1
-            job.rows[job.start[rows.point[row]]] = <int32_t>row
-    for at in range(rows.count if name != NULL else 0):
-        job.rows[at] = name[job.rows[at]]
-    if job.n_near > 0:
-        find_neighbors(ws, points, job.n_near, unfold_leaf, &job)
+
+    group_rows_by_point(&job, rows)
+    if row_numbers != NULL:
+        for i in range(rows.count):
+            job.rows[i] = row_numbers[job.rows[i]]
+    if job.point_k > 0:
+        find_neighbors(ws, points, job.point_k, write_lists_of_leaf, &job)
     else:
         for point in range(points.count):
-            unfold_point(&job, point, NULL, NULL)
+            write_lists_of_copies(&job, point, NULL, NULL)
