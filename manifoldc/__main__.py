@@ -38,8 +38,11 @@ def main() -> None:
     if not any(vars(asked).values()):
         parser.error("give --cflags, --libs, --cmake-dir or --pkgconfig-dir")
 
-    flags = [f"-I{get_include()}"] if asked.cflags else []
-    flags += link_flags(asked.static) if asked.libs else []
+    flags = []
+    if asked.cflags:
+        flags.append(f"-I{get_include()}")
+    if asked.libs:
+        flags += link_flags(asked.static)
     if flags:
         print(subprocess.list2cmdline(flags) if os.name == "nt" else shlex.join(flags))
     if asked.cmake_dir:

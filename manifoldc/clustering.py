@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from manifoldc._base.clusterer import Clusterer
+from manifoldc._base.clusterer import Clusterer, Clustering
 from manifoldc._binding import extension
+from manifoldc._binding.extension import DEFAULTS, Options
 from manifoldc._support.docs import with_shared_docs
 from manifoldc._support.inputs import as_graph, as_weights, is_sparse
 from manifoldc._support.progress import as_listener
@@ -13,11 +14,12 @@ from manifoldc._support.progress import as_listener
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._base.clusterer import Clustering
-    from manifoldc._support.types import Floats, Indices, Mask, Metric, Progress
+    from manifoldc._support.types import Floats, Mask, Metric, Progress
 
 
 class _FindsNoise(Clusterer):
+    """A clusterer that flags noise."""
+
     @property
     def noise_mask_(self) -> Mask:
         """Which rows are noise, whatever `assign_noise` and `n_clusters` are."""
@@ -25,6 +27,8 @@ class _FindsNoise(Clusterer):
 
 
 class _AllPairs(Clusterer):
+    """A clusterer whose potential sums over all pairs of points."""
+
     @property
     def delta_(self) -> float:
         """The `delta` that the fit used."""
@@ -45,7 +49,7 @@ class GHCPC(_FindsNoise):
     Parameters
     ----------
     {n_clusters}
-    n_neighbors : int, default 12
+    n_neighbors : int, default {default}
         How many nearest distinct points each point looks at.
     min_cluster_size : float, optional
         A group with fewer rows, or less weight, is not a cluster, unless `n_clusters` cannot
@@ -78,17 +82,33 @@ class GHCPC(_FindsNoise):
         self,
         n_clusters: int | None = None,
         *,
-        n_neighbors: int = 12,
+        n_neighbors: int = DEFAULTS.n_neighbors,
         min_cluster_size: float | None = None,
-        assign_noise: bool = True,
-        metric: Metric = "euclidean",
+        assign_noise: bool = DEFAULTS.assign_noise,
+        metric: Metric = DEFAULTS.metric,
         box: ArrayLike | None = None,
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
-        self.n_clusters, self.n_neighbors = n_clusters, n_neighbors
-        self.min_cluster_size, self.assign_noise = min_cluster_size, assign_noise
-        self.metric, self.box, self.n_threads, self.progress = metric, box, n_threads, progress
+        self.n_clusters = n_clusters
+        self.n_neighbors = n_neighbors
+        self.min_cluster_size = min_cluster_size
+        self.assign_noise = assign_noise
+        self.metric = metric
+        self.box = box
+        self.n_threads = n_threads
+        self.progress = progress
+
+    def _options(self, box: Floats | None, weights: Floats | None) -> Options:
+        return Options(
+            n_clusters=self.n_clusters,
+            n_neighbors=self.n_neighbors,
+            min_cluster_size=self.min_cluster_size,
+            assign_noise=self.assign_noise,
+            metric=self.metric,
+            box=box,
+            weights=weights,
+        )
 
     @property
     def outlier_score_(self) -> Floats:
@@ -100,15 +120,24 @@ class GHCPC(_FindsNoise):
         tags.input_tags.sparse = self.metric == "precomputed"
         return tags
 
-    def _fit_rows(self, fitted: Clustering, X: Any, sample_weight: Any) -> Indices:
-        if self.metric != "precomputed" or not is_sparse(X):
-            return Clusterer._fit_rows(self, fitted, X, sample_weight)
+    def _cluster(self, X: Any, sample_weight: Any) -> Clustering:
+        if self.metric == "precomputed" and is_sparse(X):
+            return self._cluster_graph(X, sample_weight)
+        return Clusterer._cluster(self, X, sample_weight)
+
+    def _cluster_graph(self, X: Any, sample_weight: Any) -> Clustering:
         if self.box is not None:
             raise ValueError("box cannot be used with the precomputed metric")
-        graph, fitted.n_features, fitted.X, fitted.box = as_graph("X", X), X.shape[0], None, None
-        weights, listener = as_weights(sample_weight, X.shape[0]), as_listener(self.progress)
-        labels, fitted.model = extension.fit_graph(graph, vars(self), weights, listener)
-        return labels
+        graph = as_graph("X", X)
+        n_rows = X.shape[0]
+        options = self._options(box=None, weights=as_weights(sample_weight, n_rows))
+        listener = as_listener(self.progress)
+        labels, model = extension.fit_graph(graph, options, self.n_threads, listener)
+
+        fitted = Clustering(model, self.metric, options.assign_noise)
+        fitted.n_features = n_rows
+        fitted.cache["labels"] = labels
+        return fitted
 
 
 @with_shared_docs
@@ -123,9 +152,9 @@ class HCPC(_AllPairs, _FindsNoise):
     ----------
     {n_clusters}
     {field}
-    layer_fraction : float, default 0.25
+    layer_fraction : float, default {default}
         The share of the normal points in each layer, from 0 to 0.5.
-    min_cluster_fraction : float, default 0.02
+    min_cluster_fraction : float, default {default}
         A group with a smaller share of the normal points is not a cluster, unless
         `n_clusters` cannot be met otherwise. From 0 to 0.5.
     {assign_noise}
@@ -158,21 +187,42 @@ class HCPC(_AllPairs, _FindsNoise):
         self,
         n_clusters: int | None = None,
         *,
-        scale: float = 10,
+        scale: float = DEFAULTS.scale,
         delta: float | None = None,
-        layer_fraction: float = 0.25,
-        min_cluster_fraction: float = 0.02,
-        assign_noise: bool = True,
-        metric: Metric = "euclidean",
+        layer_fraction: float = DEFAULTS.layer_fraction,
+        min_cluster_fraction: float = DEFAULTS.min_cluster_fraction,
+        assign_noise: bool = DEFAULTS.assign_noise,
+        metric: Metric = DEFAULTS.metric,
         box: ArrayLike | None = None,
         tolerance: float | None = None,
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
-        self.n_clusters, self.scale, self.delta = n_clusters, scale, delta
-        self.layer_fraction, self.min_cluster_fraction = layer_fraction, min_cluster_fraction
-        self.assign_noise, self.tolerance = assign_noise, tolerance
-        self.metric, self.box, self.n_threads, self.progress = metric, box, n_threads, progress
+        self.n_clusters = n_clusters
+        self.scale = scale
+        self.delta = delta
+        self.layer_fraction = layer_fraction
+        self.min_cluster_fraction = min_cluster_fraction
+        self.assign_noise = assign_noise
+        self.metric = metric
+        self.box = box
+        self.tolerance = tolerance
+        self.n_threads = n_threads
+        self.progress = progress
+
+    def _options(self, box: Floats | None, weights: Floats | None) -> Options:
+        return Options(
+            n_clusters=self.n_clusters,
+            scale=self.scale,
+            delta=self.delta,
+            layer_fraction=self.layer_fraction,
+            min_cluster_fraction=self.min_cluster_fraction,
+            assign_noise=self.assign_noise,
+            tolerance=self.tolerance,
+            metric=self.metric,
+            box=box,
+            weights=weights,
+        )
 
 
 @with_shared_docs
@@ -209,17 +259,33 @@ class PHA(_AllPairs):
         self,
         n_clusters: int | None = None,
         *,
-        scale: float = 10,
+        scale: float = DEFAULTS.scale,
         delta: float | None = None,
-        metric: Metric = "euclidean",
+        metric: Metric = DEFAULTS.metric,
         box: ArrayLike | None = None,
         tolerance: float | None = None,
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
-        self.n_clusters, self.tolerance = n_clusters, tolerance
-        self.scale, self.delta = scale, delta
-        self.metric, self.box, self.n_threads, self.progress = metric, box, n_threads, progress
+        self.n_clusters = n_clusters
+        self.scale = scale
+        self.delta = delta
+        self.metric = metric
+        self.box = box
+        self.tolerance = tolerance
+        self.n_threads = n_threads
+        self.progress = progress
+
+    def _options(self, box: Floats | None, weights: Floats | None) -> Options:
+        return Options(
+            n_clusters=self.n_clusters,
+            scale=self.scale,
+            delta=self.delta,
+            tolerance=self.tolerance,
+            metric=self.metric,
+            box=box,
+            weights=weights,
+        )
 
 
 @with_shared_docs
@@ -257,13 +323,30 @@ class CSPV(_AllPairs):
         self,
         bandwidth: float | None = None,
         *,
-        scale: float = 10,
+        scale: float = DEFAULTS.scale,
         delta: float | None = None,
-        metric: Metric = "euclidean",
+        metric: Metric = DEFAULTS.metric,
         box: ArrayLike | None = None,
         tolerance: float | None = None,
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
-        self.bandwidth, self.scale, self.delta, self.tolerance = bandwidth, scale, delta, tolerance
-        self.metric, self.box, self.n_threads, self.progress = metric, box, n_threads, progress
+        self.bandwidth = bandwidth
+        self.scale = scale
+        self.delta = delta
+        self.metric = metric
+        self.box = box
+        self.tolerance = tolerance
+        self.n_threads = n_threads
+        self.progress = progress
+
+    def _options(self, box: Floats | None, weights: Floats | None) -> Options:
+        return Options(
+            bandwidth=self.bandwidth,
+            scale=self.scale,
+            delta=self.delta,
+            tolerance=self.tolerance,
+            metric=self.metric,
+            box=box,
+            weights=weights,
+        )

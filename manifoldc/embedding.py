@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from manifoldc._base.embedder import Embedder
+from manifoldc._binding.extension import DEFAULTS, Options
 from manifoldc._support.docs import with_shared_docs
 
 if TYPE_CHECKING:
-    from manifoldc._support.types import Progress
+    from manifoldc._support.types import Indices, Progress
 
 
 @with_shared_docs
@@ -41,15 +42,24 @@ class NPE(Embedder):
         self,
         n_components: int = 2,
         *,
-        n_neighbors: int = 12,
-        reg: float = 0.3,
+        n_neighbors: int = DEFAULTS.n_neighbors,
+        reg: float = DEFAULTS.reg,
         ridge: float | None = None,
         supervised: bool = True,
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
-        self.n_components, self.n_neighbors, self.supervised = n_components, n_neighbors, supervised
-        self.reg, self.ridge, self.n_threads, self.progress = reg, ridge, n_threads, progress
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.reg = reg
+        self.ridge = ridge
+        self.supervised = supervised
+        self.n_threads = n_threads
+        self.progress = progress
+
+    def _options(self, n_neighbors: int, classes: Indices | None) -> Options:
+        # In NPE, a far neighbour is penalised no more than a near one.
+        return Options(n_neighbors=n_neighbors, reg=self.reg, decay=0, groups=classes)
 
 
 @with_shared_docs
@@ -61,10 +71,10 @@ class GNPE(Embedder):
     Parameters
     ----------
     {reconstruction}
-    graph_neighbors : int, default 2
+    graph_neighbors : int, default {default}
         How many nearest rows each row is joined to in the graph that the paths follow.
         Unless it is less than `n_neighbors`, the neighbours are NPE's.
-    decay : float, default 1
+    decay : float, default {default}
         How fast a neighbour's weight falls with its geodesic distance.
     {running}
 
@@ -87,15 +97,30 @@ class GNPE(Embedder):
         self,
         n_components: int = 2,
         *,
-        n_neighbors: int = 12,
-        reg: float = 0.3,
+        n_neighbors: int = DEFAULTS.n_neighbors,
+        reg: float = DEFAULTS.reg,
         ridge: float | None = None,
         supervised: bool = True,
-        graph_neighbors: int = 2,
-        decay: float = 1.0,
+        graph_neighbors: int = DEFAULTS.graph_neighbors,
+        decay: float = DEFAULTS.decay,
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
-        self.n_components, self.n_neighbors, self.supervised = n_components, n_neighbors, supervised
-        self.reg, self.ridge, self.n_threads, self.progress = reg, ridge, n_threads, progress
-        self.graph_neighbors, self.decay = graph_neighbors, decay
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.reg = reg
+        self.ridge = ridge
+        self.supervised = supervised
+        self.graph_neighbors = graph_neighbors
+        self.decay = decay
+        self.n_threads = n_threads
+        self.progress = progress
+
+    def _options(self, n_neighbors: int, classes: Indices | None) -> Options:
+        return Options(
+            n_neighbors=n_neighbors,
+            graph_neighbors=self.graph_neighbors,
+            reg=self.reg,
+            decay=self.decay,
+            groups=classes,
+        )

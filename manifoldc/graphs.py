@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from manifoldc._binding import extension
+from manifoldc._binding.extension import DEFAULTS, Options
 from manifoldc._support.docs import with_shared_docs
 from manifoldc._support.inputs import as_box, as_graph, as_matrix, as_sources
 from manifoldc._support.progress import as_listener
@@ -21,9 +22,9 @@ if TYPE_CHECKING:
 @with_shared_docs
 def neighbor_graph(
     X: ArrayLike,
-    n_neighbors: int = 12,
+    n_neighbors: int = DEFAULTS.n_neighbors,
     *,
-    metric: Metric = "euclidean",
+    metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -33,7 +34,7 @@ def neighbor_graph(
     Parameters
     ----------
     {X}
-    n_neighbors : int, default 12
+    n_neighbors : int, default {default}
         How many other rows each row links to.
     {space}
     {running}
@@ -52,13 +53,17 @@ def neighbor_graph(
            [1., 0., 0.],
            [0., 4., 0.]])
     """
-    distances, indices = _neighbors(locals(), geodesic=False)
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array  # slow to load, so not with the package
 
-    n_rows, k = indices.shape
-    offsets = np.arange(
-        0, indices.size + 1, k, dtype=np.int32 if indices.size < 2**31 else np.int64
-    )
+    rows = as_matrix(X)
+    options = Options(n_neighbors=n_neighbors, metric=metric, box=as_box(box, rows.shape[1]))
+    listener = as_listener(progress)
+    distances, indices = extension.neighbors(rows, options, n_threads, listener, geodesic=False)
+
+    n_rows, per_row = indices.shape
+    # With wider offsets than it needs, SciPy would copy the indices to match them.
+    offset_type = np.int32 if indices.size <= np.iinfo(np.int32).max else np.int64
+    offsets = np.arange(0, indices.size + 1, per_row, dtype=offset_type)
     return csr_array((distances.ravel(), indices.ravel(), offsets), shape=(n_rows, n_rows))
 
 
@@ -100,22 +105,30 @@ def shortest_paths(
     >>> shortest_paths(graph, sources=0, return_predecessors=True)
     (array([[0., 1., 3.]]), array([[-1,  0,  1]], dtype=int32))
     """
-    given = dict(locals())
-    arrays = as_graph("graph", graph)
-    starts = as_sources(sources, len(arrays[0]) - 1)
-    return extension.shortest_paths(arrays, starts, given, as_listener(progress))
+    offsets, targets, lengths = as_graph("graph", graph)
+    n_nodes = len(offsets) - 1
+    paths = extension.Paths(
+        n_nodes,
+        sources=as_sources(sources, n_nodes),
+        distance_type=dtype,
+        return_predecessors=return_predecessors,
+        n_nearest=n_nearest,
+    )
+    return extension.shortest_paths(
+        (offsets, targets, lengths), paths, n_threads, as_listener(progress), directed=directed
+    )
 
 
 @with_shared_docs
 def geodesic_distances(
     X: ArrayLike,
-    n_neighbors: int = 12,
+    n_neighbors: int = DEFAULTS.n_neighbors,
     *,
     sources: ArrayLike | None = None,
     return_predecessors: bool = False,
     dtype: DTypeLike = np.float64,
     connect: bool = True,
-    metric: Metric = "euclidean",
+    metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -125,7 +138,7 @@ def geodesic_distances(
     Parameters
     ----------
     {X}
-    n_neighbors : int, default 12
+    n_neighbors : int, default {default}
         How many nearest rows each row is joined to.
     {paths}
     connect : bool, default True
@@ -143,18 +156,25 @@ def geodesic_distances(
     >>> geodesic_distances([[0, 0], [3, 0], [3, 4]], 1, sources=0)
     array([[0., 3., 7.]])
     """
-    given, rows = dict(locals()), as_matrix(X)
-    starts, periods = as_sources(sources, len(rows)), as_box(box, rows.shape[1])
-    return extension.geodesic_distances(rows, starts, given, periods, as_listener(progress))
+    rows = as_matrix(X)
+    options = Options(n_neighbors=n_neighbors, metric=metric, box=as_box(box, rows.shape[1]))
+    paths = extension.Paths(
+        len(rows),
+        sources=as_sources(sources, len(rows)),
+        distance_type=dtype,
+        return_predecessors=return_predecessors,
+    )
+    listener = as_listener(progress)
+    return extension.geodesic_distances(rows, options, paths, n_threads, listener, connect=connect)
 
 
 @with_shared_docs
 def geodesic_neighbors(
     X: ArrayLike,
-    n_neighbors: int = 12,
-    graph_neighbors: int = 3,
+    n_neighbors: int = DEFAULTS.n_neighbors,
+    graph_neighbors: int = DEFAULTS.graph_neighbors,
     *,
-    metric: Metric = "euclidean",
+    metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -164,9 +184,9 @@ def geodesic_neighbors(
     Parameters
     ----------
     {X}
-    n_neighbors : int, default 12
+    n_neighbors : int, default {default}
         How many to find.
-    graph_neighbors : int, default 3
+    graph_neighbors : int, default {default}
         How many nearest rows each row is joined to in the graph. Unless it is less than
         `n_neighbors`, the result is the plain nearest neighbours.
     {space}
@@ -184,15 +204,11 @@ def geodesic_neighbors(
     >>> distances[0], indices[0]
     (array([3., 7.]), array([1, 2], dtype=int32))
     """
-    return _neighbors(locals(), geodesic=True)
-
-
-def _neighbors(given: dict[str, Any], geodesic: bool) -> tuple[Floats, Indices]:
-    rows = as_matrix(given["X"])
-    if extension.check_count("n_neighbors", given["n_neighbors"]) >= len(rows):
-        raise ValueError(
-            f"n_neighbors is {given['n_neighbors']}, but X has only {len(rows)} sample(s), "
-            "and a row is not its own neighbour"
-        )
-    box, listener = as_box(given["box"], rows.shape[1]), as_listener(given["progress"])
-    return extension.neighbors(rows, dict(given), box, listener, geodesic)
+    rows = as_matrix(X)
+    options = Options(
+        n_neighbors=n_neighbors,
+        graph_neighbors=graph_neighbors,
+        metric=metric,
+        box=as_box(box, rows.shape[1]),
+    )
+    return extension.neighbors(rows, options, n_threads, as_listener(progress), geodesic=True)

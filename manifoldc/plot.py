@@ -27,10 +27,16 @@ if TYPE_CHECKING:
 
 __all__ = ["clusters", "decision_graph", "dendrogram", "embedding", "potential_curve", "tree"]
 
-_NOISE = "0.6"
+_NOISE_GREY = "0.6"
+_EDGE_STYLE: dict[str, Any] = {"colors": "0.4", "linewidths": 0.5, "zorder": 0}
 # The strong colours first, and no grey, which is for noise.
 _COLOURS = colormaps["tab20"]([*range(0, 14, 2), 16, 18, *range(1, 14, 2), 17, 19])
+# The caller's names are drawn as they are, even with a dollar sign in them.
 _AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+# More labels than this would overlap under a dendrogram of the default width.
+_MOST_LEAF_LABELS = 60
+# A legend gains a column for each this many classes.
+_CLASSES_PER_COLUMN = 7
 
 
 @with_shared_docs
@@ -52,8 +58,11 @@ def clusters(model: Clusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """
     ax, points = _plane(ax, X, len(model.labels_))
     _scatter(ax, model, *points.T)
-    noise = f", {count:,} noise" if (count := _noise(model).sum()) else ""
-    ax.set_title(f"{model.n_clusters_:,} cluster{'s' * (model.n_clusters_ != 1)}{noise}")
+    title = "1 cluster" if model.n_clusters_ == 1 else f"{model.n_clusters_:,} clusters"
+    n_noise = _noise(model).sum()
+    if n_noise:
+        title += f", {n_noise:,} noise"
+    ax.set_title(title)
     return ax
 
 
@@ -72,12 +81,14 @@ def potential_curve(model: Clusterer, *, ax: Axes | None = None) -> Axes:
     >>> plot.potential_curve(HCPC().fit([[0], [1], [2], [3], [30]])).get_ylabel()
     'potential'
     """
-    ax, fitted = ax or pyplot.subplots()[1], model._check_fitted()
+    fitted = model._check_fitted()
     order = np.argsort(model.potential_, kind="stable")
     weights = None if fitted.model["weights"] is None else fitted.array("weights")[order]
     rising = model.potential_[order]
     position = np.arange(1, len(order) + 1) if weights is None else weights.cumsum()
     knee = np.count_nonzero(~knee_noise(rising, sample_weight=weights)) - 1
+
+    ax = ax or _new_axes()
     ax.plot(position, rising, color=_COLOURS[0])
     ax.plot(position[knee], rising[knee], "o", color=_COLOURS[3], label="knee")
     ax.set(xlabel="rows, by rising potential", ylabel="potential")
@@ -102,8 +113,11 @@ def decision_graph(model: Clusterer, *, ax: Axes | None = None) -> Axes:
     >>> plot.decision_graph(PHA(2).fit([[0], [1], [9]])).get_xlabel()
     '|potential|'
     """
-    ax, depth = ax or pyplot.subplots()[1], -model.potential_
-    rho = np.where(model.parent_ == np.arange(len(depth)), model.rho_.max(), model.rho_)
+    depth = -model.potential_
+    is_root = model.parent_ == np.arange(len(depth))
+    rho = np.where(is_root, model.rho_.max(), model.rho_)
+
+    ax = ax or _new_axes()
     _scatter(ax, model, depth, rho)
     _ring(ax, depth[model.centers_], rho[model.centers_])
     ax.set(xlabel="|potential|", ylabel="ρ, distance to the parent")
@@ -128,14 +142,11 @@ def tree(model: Clusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
     2
     """
     ax, points = _plane(ax, X, len(model.labels_))
-    labels, edges = model.labels_, np.stack([points, points[model.parent_]], axis=1)
+    labels = model.labels_
+    edges = np.stack([points, points[model.parent_]], axis=1)
     inside = (labels == labels[model.parent_]) | (labels < 0)
-    ax.add_collection(LineCollection(list(edges[inside]), colors="0.4", linewidths=0.5, zorder=0))
-    ax.add_collection(
-        LineCollection(
-            list(edges[~inside]), colors="0.4", linewidths=0.5, linestyles="--", zorder=0
-        )
-    )
+    ax.add_collection(LineCollection(list(edges[inside]), **_EDGE_STYLE))
+    ax.add_collection(LineCollection(list(edges[~inside]), linestyles="--", **_EDGE_STYLE))
     _scatter(ax, model, *points.T)
     _ring(ax, *points[model.centers_].T)
     return ax
@@ -159,30 +170,22 @@ def dendrogram(model: Clusterer, *, n_leaves: int = 30, ax: Axes | None = None) 
     >>> sorted(label.get_text() for label in ax.get_xticklabels())
     ['1', '3']
     """
-    linkage, n = model.linkage_, len(model.labels_)
-    first = n - min(check_count("n_leaves", n_leaves), n)  # the first merge that is drawn
-    children = linkage[:, :2].astype(int)
-    leaves, stack = [], [2 * n - 2]
-    while stack:  # not recursion, which a chain of merges would overflow
-        node = stack.pop()
-        if node >= n + first:
-            stack.extend(children[node - n])
-        else:
-            leaves.append(node)
-    place = {node: (float(at), 0.0) for at, node in enumerate(leaves)}
-    links = []
-    for merge in range(first, n - 1):
-        left, right, height = *(place[child] for child in children[merge]), linkage[merge, 2]
-        links.append([left, (left[0], height), (right[0], height), right])
-        place[n + merge] = ((left[0] + right[0]) / 2, height)
-
-    ax = ax or pyplot.subplots()[1]
-    colours = [_NOISE if merge < n - model.n_clusters_ else "C0" for merge in range(first, n - 1)]
-    ax.add_collection(LineCollection(links, colors=colours))
-    ax.autoscale_view()
-    sizes = [
-        f"{1 if node < n else linkage[node - n, 3]:,.0f}" for node in leaves if len(leaves) <= 60
+    linkage = model.linkage_
+    n_rows = len(model.labels_)
+    first_merge = n_rows - min(check_count("n_leaves", n_leaves), n_rows)
+    first_between_clusters = n_rows - model.n_clusters_
+    leaves = _leaves(linkage, first_merge)
+    colours = [
+        _NOISE_GREY if merge < first_between_clusters else "C0"
+        for merge in range(first_merge, n_rows - 1)
     ]
+    sizes = []
+    if len(leaves) <= _MOST_LEAF_LABELS:
+        sizes = ["1" if node < n_rows else f"{linkage[node - n_rows, 3]:,.0f}" for node in leaves]
+
+    ax = ax or _new_axes()
+    ax.add_collection(LineCollection(_brackets(linkage, first_merge, leaves), colors=colours))
+    ax.autoscale_view()
     ax.set_xticks(range(len(sizes)), sizes, rotation=90, fontsize="small")
     ax.set(xlabel="rows in each group", ylabel="height")
     return ax
@@ -210,26 +213,60 @@ def embedding(Z: ArrayLike, y: ArrayLike | None = None, *, ax: Axes | None = Non
     ax, points = _plane(ax, Z, None)
     classes = np.zeros(len(points), np.int32) if y is None else as_groups("y", y, len(points))
     colours = _COLOURS[classes % len(_COLOURS)]
-    ax.scatter(points[:, 0], points[:, 1], s=_size(points), c=colours, linewidths=0)
+    ax.scatter(points[:, 0], points[:, 1], s=_dot_area(points), c=colours, linewidths=0)
     if y is not None and classes.max() < len(_COLOURS):
         names = np.asarray(y).reshape(-1)[np.unique(classes, return_index=True)[1]]
         dots = [Line2D([], [], marker="o", linestyle="", color=c) for c in _COLOURS[: len(names)]]
-        legend = ax.legend(
-            dots, ["class"] * len(names), fontsize="small", ncols=1 + len(names) // 7
-        )
+        n_columns = 1 + len(names) // _CLASSES_PER_COLUMN
+        legend = ax.legend(dots, ["class"] * len(names), fontsize="small", ncols=n_columns)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=str(name), **_AS_TYPED)  # a legend would drop a name like "_a"
     return ax
 
 
+def _leaves(linkage: Floats, first_merge: int) -> list[int]:
+    """Return the nodes that the merges from `first_merge` on start from, from left to right."""
+    n_rows = len(linkage) + 1
+    leaves = []
+    stack = [2 * n_rows - 2]  # the root
+    while stack:  # not recursion, which a chain of merges would overflow
+        node = stack.pop()
+        if node >= n_rows + first_merge:
+            stack.extend(linkage[node - n_rows, :2].astype(int))
+        else:
+            leaves.append(node)
+    return leaves
+
+
+def _brackets(linkage: Floats, first_merge: int, leaves: list[int]) -> list[Any]:
+    """Return the four corners of the line that draws each merge from `first_merge` on."""
+    n_rows = len(linkage) + 1
+    place = {node: (float(at), 0.0) for at, node in enumerate(leaves)}
+    brackets = []
+    for merge in range(first_merge, n_rows - 1):
+        left_x, left_y = place[int(linkage[merge, 0])]
+        right_x, right_y = place[int(linkage[merge, 1])]
+        height = linkage[merge, 2]
+        brackets.append([(left_x, left_y), (left_x, height), (right_x, height), (right_x, right_y)])
+        place[n_rows + merge] = ((left_x + right_x) / 2, height)
+    return brackets
+
+
+def _new_axes() -> Axes:
+    _, ax = pyplot.subplots()
+    return ax
+
+
 def _plane(ax: Axes | None, X: ArrayLike, n_rows: int | None) -> tuple[Axes, Floats]:
     """Return labelled axes and two columns. A single column is drawn against the row number."""
-    points, names = as_matrix(X)[:, :2], (column_names(X) or ["", ""])[:2]
+    points = as_matrix(X)[:, :2]
+    names = column_names(X) or ["", ""]
     if n_rows not in (None, len(points)):
         raise ValueError(f"X has {len(points)} rows, but the model was fitted to {n_rows}")
     if points.shape[1] == 1:
-        points, names = np.c_[points, np.arange(len(points))], [names[0], "row"]
-    ax = ax or pyplot.subplots()[1]
+        points = np.c_[points, np.arange(len(points))]
+        names = [names[0], "row"]
+    ax = ax or _new_axes()
     ax.set_xlabel(str(names[0]), **_AS_TYPED)
     ax.set_ylabel(str(names[1]), **_AS_TYPED)
     return ax, points
@@ -239,14 +276,16 @@ def _noise(model: Clusterer) -> Mask:
     return getattr(model, "noise_mask_", np.zeros(len(model.labels_), bool))
 
 
-def _size(points: Floats) -> float:
+def _dot_area(points: Floats) -> float:
+    """Return the area of a marker in square points: the more there are, the smaller."""
     return float(np.clip(600 / np.sqrt(len(points)), 1, 30))
 
 
 def _scatter(ax: Axes, model: Clusterer, x: Floats, y: Floats) -> None:
-    noise, colours = _noise(model), _COLOURS[model.labels_ % len(_COLOURS)]
-    ax.scatter(x[noise], y[noise], s=_size(x), c=_NOISE, marker="x", linewidths=0.6)
-    ax.scatter(x[~noise], y[~noise], s=_size(x), c=colours[~noise], linewidths=0)
+    noise = _noise(model)
+    colours = _COLOURS[model.labels_ % len(_COLOURS)]
+    ax.scatter(x[noise], y[noise], s=_dot_area(x), c=_NOISE_GREY, marker="x", linewidths=0.6)
+    ax.scatter(x[~noise], y[~noise], s=_dot_area(x), c=colours[~noise], linewidths=0)
 
 
 def _ring(ax: Axes, x: Floats, y: Floats) -> None:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from manifoldc._binding import extension
+from manifoldc._binding.extension import DEFAULTS, Options
 from manifoldc._support.docs import with_shared_docs
 from manifoldc._support.inputs import as_box, as_groups, as_matrix, as_vector, as_weights
 from manifoldc._support.progress import as_listener
@@ -12,17 +13,17 @@ from manifoldc._support.progress import as_listener
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._support.types import Floats, Indices, Listener, Mask, Metric, Progress
+    from manifoldc._support.types import Floats, Indices, Mask, Metric, Progress
 
 
 @with_shared_docs
 def potential(
     X: ArrayLike,
     *,
-    scale: float = 10,
+    scale: float = DEFAULTS.scale,
     delta: float | None = None,
     tolerance: float | None = None,
-    metric: Metric = "euclidean",
+    metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     n_threads: int | None = None,
@@ -50,16 +51,25 @@ def potential(
     >>> potential([[0], [1], [5]])
     array([-1.2 , -1.25, -0.45])
     """
-    return extension.potential(*_prepare(locals()), False)
+    rows = as_matrix(X)
+    options = Options(
+        scale=scale,
+        delta=delta,
+        tolerance=tolerance,
+        metric=metric,
+        box=as_box(box, rows.shape[1]),
+        weights=as_weights(sample_weight, len(rows)),
+    )
+    return extension.potential(rows, options, n_threads, as_listener(progress))
 
 
 @with_shared_docs
 def potential_matrix(
     X: ArrayLike,
     *,
-    scale: float = 10,
+    scale: float = DEFAULTS.scale,
     delta: float | None = None,
-    metric: Metric = "euclidean",
+    metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -86,7 +96,14 @@ def potential_matrix(
            [-1.  ,  0.  , -0.25],
            [-0.2 , -0.25,  0.  ]])
     """
-    return extension.potential(*_prepare(locals()), True)
+    rows = as_matrix(X)
+    options = Options(
+        scale=scale,
+        delta=delta,
+        metric=metric,
+        box=as_box(box, rows.shape[1]),
+    )
+    return extension.potential_matrix(rows, options, n_threads, as_listener(progress))
 
 
 @with_shared_docs
@@ -94,7 +111,7 @@ def edge_weighted_tree(
     X: ArrayLike,
     *,
     potential: ArrayLike | None = None,
-    metric: Metric = "euclidean",
+    metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     n_threads: int | None = None,
@@ -127,7 +144,14 @@ def edge_weighted_tree(
     >>> edge_weighted_tree([[0], [1], [5]])
     (array([1, 1, 1], dtype=int32), array([1., 0., 4.]))
     """
-    return extension.edge_weighted_tree(*_prepare(locals()))
+    rows = as_matrix(X)
+    options = Options(
+        potential=_as_potential(potential, len(rows)),
+        metric=metric,
+        box=as_box(box, rows.shape[1]),
+        weights=as_weights(sample_weight, len(rows)),
+    )
+    return extension.edge_weighted_tree(rows, options, n_threads, as_listener(progress))
 
 
 @with_shared_docs
@@ -136,7 +160,7 @@ def gamma_clusters(
     *,
     n_clusters: int | None = None,
     potential: ArrayLike | None = None,
-    metric: Metric = "euclidean",
+    metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     n_threads: int | None = None,
@@ -167,7 +191,16 @@ def gamma_clusters(
     >>> gamma_clusters([[0], [1], [2], [10], [11]])
     array([0, 0, 0, 1, 1], dtype=int32)
     """
-    return extension.fit("gamma_clusters", *_prepare(locals()))[0]
+    rows = as_matrix(X)
+    options = Options(
+        n_clusters=n_clusters,
+        potential=_as_potential(potential, len(rows)),
+        metric=metric,
+        box=as_box(box, rows.shape[1]),
+        weights=as_weights(sample_weight, len(rows)),
+    )
+    labels, _ = extension.fit("gamma_clusters", rows, options, n_threads, as_listener(progress))
+    return labels
 
 
 @with_shared_docs
@@ -176,8 +209,8 @@ def minimum_linkage(
     *,
     n_clusters: int | None = None,
     groups: ArrayLike | None = None,
-    min_cluster_fraction: float | None = None,
-    metric: Metric = "euclidean",
+    min_cluster_fraction: float = DEFAULTS.min_cluster_fraction,
+    metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     n_threads: int | None = None,
@@ -191,10 +224,9 @@ def minimum_linkage(
     {n_clusters}
     groups : array-like of shape (n_rows,), optional
         Rows with the same label start merged. By default, only identical rows do.
-    min_cluster_fraction : float, optional
+    min_cluster_fraction : float, default {default}
         A group with a smaller share of the rows is not a cluster, unless `n_clusters` cannot
-        be met otherwise. The default is 0 with `n_clusters`, which is plain single linkage,
-        and HCPC's 0.02 without.
+        be met otherwise. From 0, which is plain single linkage, to 0.5.
     {space}
     {sample_weight}
     {running}
@@ -210,9 +242,17 @@ def minimum_linkage(
     >>> minimum_linkage([[0], [1], [5], [20]], n_clusters=2, groups=["a", "b", "c", "c"])
     array([0, 0, 1, 1], dtype=int32)
     """
-    if min_cluster_fraction is None:
-        min_cluster_fraction = 0.02 if n_clusters is None else 0
-    return extension.fit("minimum_linkage", *_prepare(locals()))[0]
+    rows = as_matrix(X)
+    options = Options(
+        n_clusters=n_clusters,
+        groups=None if groups is None else as_groups("groups", groups, len(rows)),
+        min_cluster_fraction=min_cluster_fraction,
+        metric=metric,
+        box=as_box(box, rows.shape[1]),
+        weights=as_weights(sample_weight, len(rows)),
+    )
+    labels, _ = extension.fit("minimum_linkage", rows, options, n_threads, as_listener(progress))
+    return labels
 
 
 @with_shared_docs
@@ -239,12 +279,16 @@ def knee_noise(potential: ArrayLike, *, sample_weight: ArrayLike | None = None) 
     array([False, False, False, False, False,  True])
     """
     values = as_vector("potential", potential)
-    return extension.knee_noise(values, as_weights(sample_weight, len(values)))
+    options = Options(weights=as_weights(sample_weight, len(values)))
+    return extension.knee_noise(values, options)
 
 
 @with_shared_docs
 def layers(
-    potential: ArrayLike, *, layer_fraction: float = 0.25, sample_weight: ArrayLike | None = None
+    potential: ArrayLike,
+    *,
+    layer_fraction: float = DEFAULTS.layer_fraction,
+    sample_weight: ArrayLike | None = None,
 ) -> tuple[Mask, Mask]:
     """Flag the rows with the lowest potentials, and those with the highest.
 
@@ -252,7 +296,7 @@ def layers(
     ----------
     potential : array-like of shape (n_rows,)
         Each row's potential. HCPC leaves out the noise first.
-    layer_fraction : float, default 0.25
+    layer_fraction : float, default {default}
         The share of the rows in each layer, from 0 to 0.5.
     {sample_weight}
 
@@ -268,18 +312,9 @@ def layers(
     (array([ True, False, False, False]), array([False, False, False,  True]))
     """
     values = as_vector("potential", potential)
-    return extension.layers(values, as_weights(sample_weight, len(values)), layer_fraction)
+    options = Options(layer_fraction=layer_fraction, weights=as_weights(sample_weight, len(values)))
+    return extension.layers(values, options)
 
 
-def _prepare(
-    given: dict[str, Any],
-) -> tuple[Floats, dict[str, Any], Floats | None, Floats | None, Listener | None]:
-    """Turn a stage's arguments into the binding's: rows, options, box, weights and listener."""
-    rows, options = as_matrix(given["X"]), dict(given)
-    n_rows, n_features = rows.shape
-    if given.get("potential") is not None:
-        options["checked_potential"] = as_vector("potential", given["potential"], n_rows)
-    if given.get("groups") is not None:
-        options["checked_groups"] = as_groups("groups", given["groups"], n_rows)
-    box, weights = as_box(given["box"], n_features), as_weights(given.get("sample_weight"), n_rows)
-    return rows, options, box, weights, as_listener(given["progress"])
+def _as_potential(potential: ArrayLike | None, n_rows: int) -> Floats | None:
+    return None if potential is None else as_vector("potential", potential, n_rows)

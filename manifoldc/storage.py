@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from manifoldc import clustering, embedding
-from manifoldc._base.clusterer import MODEL_DTYPES, Clusterer, Clustering
+from manifoldc._base.clusterer import Clusterer, Clustering
 from manifoldc._base.embedder import Embedder, Projection
 from manifoldc._binding import extension
+from manifoldc._binding.extension import DEFAULTS, MODEL_DTYPES, MODEL_NUMBERS
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
+
+    from manifoldc._support.types import Model
 
 FORMAT_VERSION = 1
 _ESTIMATORS: dict[str, type[Clusterer | Embedder]] = {
@@ -30,7 +33,12 @@ _ESTIMATORS: dict[str, type[Clusterer | Embedder]] = {
         embedding.GNPE,
     )
 }
-_NUMBERS = ("n_rows", "n_points", "n_clusters", "n_unsorted", "delta")
+# The fields of mc_model that every clusterer's file must have, under the format version from
+# which it must. Any other field is saved if the fit has it, and a file may lack it.
+_REQUIRED_SINCE = {
+    1: {"n_rows", "n_points", "n_clusters", "n_unsorted", "delta"}
+    | {"labels", "centers", "potential", "parent", "rho", "rank", "merges", "heights"},
+}
 
 
 def save(estimator: Clusterer | Embedder, path: str | os.PathLike[str]) -> None:
@@ -55,26 +63,13 @@ def save(estimator: Clusterer | Embedder, path: str | os.PathLike[str]) -> None:
     ...     load(pathlib.Path(folder, "model.npz")).predict([[8]])
     array([1], dtype=int32)
     """
-    import json
-    import shutil
+    import json  # not with the package, whose import it would slow
 
     if type(estimator) not in _ESTIMATORS.values():
         raise TypeError(f"save takes one of {', '.join(_ESTIMATORS)} first, not {estimator!r}")
     header, arrays = _flatten(estimator)
     arrays["header"] = np.array(json.dumps(header, default=_as_json))
-    target = os.path.realpath(path)
-    draft = f"{target}.{os.urandom(6).hex()}.tmp"
-    try:
-        with open(draft, "xb") as file:
-            if os.path.isfile(target):
-                shutil.copymode(target, draft)
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    finally:
-        if os.path.exists(draft):
-            os.remove(draft)
+    _replace_file(os.path.realpath(path), arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -127,7 +122,26 @@ def _as_json(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
+def _replace_file(target: str, arrays: dict[str, Any]) -> None:
+    """Write a draft beside the target, with the target's permissions, and rename it."""
+    import shutil
+
+    draft = f"{target}.{os.urandom(6).hex()}.tmp"
+    try:
+        with open(draft, "xb") as file:
+            if os.path.isfile(target):
+                shutil.copymode(target, draft)
+            np.savez(file, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        if os.path.exists(draft):
+            os.remove(draft)
+
+
 def _flatten(estimator: Clusterer | Embedder) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the header and the arrays of an estimator's file."""
     parameters = estimator.get_params()
     if callable(parameters["progress"]):
         parameters["progress"] = False
@@ -137,72 +151,105 @@ def _flatten(estimator: Clusterer | Embedder) -> tuple[dict[str, Any], dict[str,
         "format_version": FORMAT_VERSION,
         "estimator": type(estimator).__name__,
         "parameters": parameters,
-        "output": getattr(estimator, "_sklearn_output_config", {}).get("transform"),
+        "output": estimator._chosen_container() if isinstance(estimator, Embedder) else None,
         "fit": None,
     }
     fitted = getattr(estimator, "_fitted", None)
     if fitted is None:
         return header, {}
-    header["fit"] = fit = {"n_features": fitted.n_features, "columns": fitted.columns}
+
+    fit = {"n_features": fitted.n_features, "columns": fitted.columns}
     if isinstance(fitted, Projection):
-        arrays = {name: getattr(fitted, name) for name in ("mean", "components", "eigenvalues")}
+        arrays = _projection_arrays(fitted)
     else:
-        fit |= {name: fitted.model[name] for name in _NUMBERS}
+        fit |= {name: fitted.model[name] for name in MODEL_NUMBERS}
         fit |= {"metric": fitted.metric, "assign_noise": fitted.assign_noise}
-        arrays = {"X": fitted.X, "box": fitted.box}
-        for name, dtype in MODEL_DTYPES.items():
-            if fitted.model[name] is not None:
-                arrays[name] = np.frombuffer(fitted.model[name], dtype)
-    arrays = {name: array for name, array in arrays.items() if array is not None}
+        arrays = _clustering_arrays(fitted)
     fit["arrays"] = sorted(arrays)
+    header["fit"] = fit
     return header, arrays
 
 
+def _projection_arrays(fitted: Projection) -> dict[str, Any]:
+    return {"mean": fitted.mean, "components": fitted.components, "eigenvalues": fitted.eigenvalues}
+
+
+def _clustering_arrays(fitted: Clustering) -> dict[str, Any]:
+    arrays: dict[str, Any] = {}
+    if fitted.X is not None:
+        arrays["X"] = fitted.X
+    if fitted.box is not None:
+        arrays["box"] = fitted.box
+    for name, dtype in MODEL_DTYPES.items():
+        if fitted.model[name] is not None:
+            arrays[name] = np.frombuffer(fitted.model[name], dtype)
+    return arrays
+
+
 def _restore(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Clusterer | Embedder:
-    estimator, fit = _ESTIMATORS[header["estimator"]](**header["parameters"]), header["fit"]
+    estimator = _ESTIMATORS[header["estimator"]](**header["parameters"])
     if isinstance(estimator, Embedder):
         estimator.set_output(transform=header["output"])
+    fit = header["fit"]
     if fit is None:
         return estimator
+
     stored = {name: arrays[name] for name in fit["arrays"]}
     if isinstance(estimator, Embedder):
         estimator._fitted = _restore_projection(fit, stored)
     else:
-        estimator._fitted = _restore_clustering(fit, stored)
+        estimator._fitted = _restore_clustering(fit, stored, header["format_version"])
     estimator._fitted.n_features = fit["n_features"]
-    estimator._fitted.columns = fit["columns"] and [  # JSON has no tuples
-        tuple(name) if isinstance(name, list) else name for name in fit["columns"]
-    ]
+    estimator._fitted.columns = _restore_columns(fit["columns"])
     return estimator
 
 
-def _checked(stored: dict[str, Any], name: str, dtype: Any, *shape: int) -> Any:
+def _restore_columns(columns: list[Any] | None) -> list[Any] | None:
+    """Turn back the labels that were tuples, which JSON stores as lists."""
+    if columns is None:
+        return None
+    return [tuple(name) if isinstance(name, list) else name for name in columns]
+
+
+def _restore_projection(fit: dict[str, Any], stored: dict[str, Any]) -> Projection:
+    n_features = fit["n_features"]
+    n_components = len(stored["components"])
+    return Projection(
+        mean=_checked(stored, "mean", np.float64, (n_features,)),
+        components=_checked(stored, "components", np.float64, (n_components, n_features)),
+        eigenvalues=_checked(stored, "eigenvalues", np.float64, (n_components,)),
+    )
+
+
+def _restore_clustering(fit: dict[str, Any], stored: dict[str, Any], version: int) -> Clustering:
+    fitted = Clustering(_restore_model(fit, stored, version), fit["metric"], fit["assign_noise"])
+    if fitted.metric != "precomputed":
+        fitted.X = _checked(stored, "X", np.float64, (fit["n_rows"], fit["n_features"]))
+    if "box" in stored:
+        fitted.box = _checked(stored, "box", np.float64, (fit["n_features"],))
+    return fitted
+
+
+def _restore_model(fit: dict[str, Any], stored: dict[str, Any], version: int) -> Model:
+    present = (fit.keys() & MODEL_NUMBERS) | (stored.keys() & MODEL_DTYPES)
+    for since, required in _REQUIRED_SINCE.items():
+        if since <= version and not required <= present:
+            raise ValueError(f"it lacks {', '.join(sorted(required - present))}")
+
+    # A file can be older than a number. One that records an option then gets that option's
+    # default, and any other gets 0.
+    model = {name: fit.get(name, getattr(DEFAULTS, name, 0)) for name in MODEL_NUMBERS}
+    for name, length in extension.model_lengths(model).items():
+        if name in stored:
+            model[name] = _checked(stored, name, MODEL_DTYPES[name], (length,)).tobytes()
+        else:
+            model[name] = None
+    extension.cut(model, model["n_clusters"], assign_noise=True)  # the core checks the hierarchy
+    return model
+
+
+def _checked(stored: dict[str, Any], name: str, dtype: Any, shape: tuple[int, ...]) -> Any:
     """Return an array whose size the core can trust."""
     if stored[name].shape != shape:
         raise ValueError(f"{name} has shape {stored[name].shape}, not {shape}")
     return stored[name].astype(dtype, order="C", casting="equiv", copy=False)
-
-
-def _restore_projection(fit: dict[str, Any], stored: dict[str, Any]) -> Projection:
-    fitted, width, count = Projection(), fit["n_features"], len(stored["components"])
-    fitted.mean = _checked(stored, "mean", np.float64, width)
-    fitted.components = _checked(stored, "components", np.float64, count, width)
-    fitted.eigenvalues = _checked(stored, "eigenvalues", np.float64, count)
-    return fitted
-
-
-def _restore_clustering(fit: dict[str, Any], stored: dict[str, Any]) -> Clustering:
-    fitted, n, width = Clustering(), fit["n_rows"], fit["n_features"]
-    fitted.metric, fitted.assign_noise, fitted.derived = fit["metric"], fit["assign_noise"], {}
-    fitted.X = (
-        None if fitted.metric == "precomputed" else _checked(stored, "X", np.float64, n, width)
-    )
-    fitted.box = _checked(stored, "box", np.float64, width) if "box" in stored else None
-    fitted.model = {name: fit[name] for name in _NUMBERS}
-    lengths = {"centers": fit["n_clusters"], "merges": 2 * n - 2, "heights": n - 1}
-    for name, dtype in MODEL_DTYPES.items():
-        absent = name not in stored and name in ("noise", "reach", "outlier_score", "weights")
-        length = lengths.get(name, n)
-        fitted.model[name] = None if absent else _checked(stored, name, dtype, length).tobytes()
-    extension.cut(fitted.model, fit["n_clusters"], True)  # the core checks the hierarchy
-    return fitted

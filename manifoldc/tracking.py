@@ -53,7 +53,8 @@ class Tracker:
             raise TypeError(f"estimator must be a clusterer such as GHCPC(), not {estimator!r}")
         if max_shift is not None:
             extension.check_number("max_shift", max_shift)
-        self.estimator, self.max_shift = estimator, max_shift
+        self.estimator = estimator
+        self.max_shift = max_shift
         self.estimator_: Clusterer | None = None
         self.ids_: NDArray[np.int64] = np.empty(0, np.int64)
         self._next_id = 0
@@ -81,23 +82,26 @@ class Tracker:
         """
         if self.estimator.metric == "precomputed":
             raise ValueError("tracking needs coordinates, so metric cannot be precomputed")
-        if getattr(frame, "shape", (None,))[:1] == (0,) or (isinstance(frame, list) and not frame):
-            self.estimator_, self.ids_ = None, self.ids_[:0]
+        if _has_no_rows(frame):
+            self.estimator_ = None
+            self.ids_ = self.ids_[:0]
             return self.ids_.copy()
         last = self.estimator_
         if last is not None:
-            last._new_rows(frame, last._fitted)
-        current = type(self.estimator)(**self.estimator.get_params()).fit(
-            frame, None, sample_weight
-        )
+            last._new_rows(frame, last._fitted)  # refuses other columns than the last frame's
+        current = type(self.estimator)(**self.estimator.get_params())
+        current.fit(frame, sample_weight=sample_weight)
+
         ids = np.full(current.n_clusters_, -1, np.int64)
         if last is not None:
             for before, now in self._matches(last._fitted, current._fitted):
                 ids[now] = self.ids_[before]
         new = np.flatnonzero(ids < 0)
         ids[new] = self._next_id + np.arange(len(new))
-        self.estimator_, self.ids_, self._next_id = current, ids, self._next_id + len(new)
-        return np.append(ids, -1)[current.labels_]
+        self.estimator_ = current
+        self.ids_ = ids
+        self._next_id += len(new)
+        return np.append(ids, -1)[current.labels_]  # a label of -1 takes the last entry
 
     def _matches(self, last: Clustering, current: Clustering) -> list[tuple[int, int]]:
         """Let each row vote for the cluster that was nearest, and pair clusters off by votes."""
@@ -141,6 +145,12 @@ class Tracker:
         sizes = np.bincount(labels, minlength=n_clusters)
         medians = distance[np.lexsort((distance, labels))][sizes.cumsum() - (sizes + 1) // 2]
         return 2 * np.maximum(medians, np.median(medians))  # a tiny cluster drifts like the rest
+
+
+def _has_no_rows(frame: ArrayLike) -> bool:
+    if isinstance(frame, list):
+        return not frame
+    return getattr(frame, "shape", ())[:1] == (0,)
 
 
 def _members(fitted: Clustering) -> tuple[Mask, Floats]:

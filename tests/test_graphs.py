@@ -74,9 +74,11 @@ def test_neighbors_far_from_the_origin_and_at_any_scale(d, scale, offset):
     assert_array_equal(moved.data, clean.data * scale)
 
 
-def test_too_many_neighbors():
-    with pytest.raises(ValueError, match="n_neighbors is 3, but X has only 3 sample"):
-        mc.neighbor_graph(np.eye(3), 3)
+@pytest.mark.parametrize("search", [mc.neighbor_graph, mc.geodesic_neighbors])
+@pytest.mark.parametrize(("n", "k"), [(3, 3), (3, 10**9), (10**6, 10**6), (10**6, 10**9)])
+def test_too_many_neighbors(search, n, k):
+    with pytest.raises(ValueError, match=f"n_neighbors is {k}, but X has only {n} sample"):
+        search(np.zeros((n, 1)), k)
 
 
 @given(graphs(), st.booleans())

@@ -133,6 +133,7 @@ def test_bad_rows(call, cause):
         ({"layer_fraction": 0.6}, "layer_fraction must be at most 0.5"),
         ({"min_cluster_fraction": None}, "min_cluster_fraction must be a number"),
         ({"assign_noise": "no"}, "assign_noise must be True or False"),
+        ({"assign_noise": None}, "assign_noise must be True or False"),
         ({"metric": "chebyshev"}, "metric must be one of"),
         ({"metric": "precomputed"}, "must be square"),
         ({"metric": "cosine", "box": 3}, "box cannot be used"),

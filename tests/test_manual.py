@@ -16,7 +16,7 @@ import manifoldc as mc
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
-MODULES = [m.name for m in pkgutil.iter_modules(mc.__path__, "manifoldc.") if "main" not in m.name]
+MODULES = [m.name for m in pkgutil.walk_packages(mc.__path__, "manifoldc.") if "main" not in m.name]
 PUBLIC = [getattr(module, name) for module in (mc, mc.plot) for name in module.__all__]
 
 

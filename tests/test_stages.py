@@ -69,7 +69,9 @@ def test_minimum_linkage_of_tied_points_at_every_height(case):
     heights = np.unique(linkage(squareform(dist), "single")[:, 2])
     for height in heights[:: 1 + len(heights) // 4]:
         expected = plain.components(len(dist), *np.nonzero(dist <= height))
-        found = mc.minimum_linkage(case.X, n_clusters=expected.max() + 1, **case.options)
+        found = mc.minimum_linkage(
+            case.X, n_clusters=expected.max() + 1, min_cluster_fraction=0, **case.options
+        )
         assert same_partition(found, expected)
 
 

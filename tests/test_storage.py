@@ -127,6 +127,31 @@ def test_files_that_are_refused(changes, cause, path):
         mc.load(path)
 
 
+def drop_from_fit(path, name):
+    with np.load(path) as file:
+        fit = json.loads(str(file["header"]))["fit"]
+    fit.pop(name, None)
+    fit["arrays"] = [each for each in fit["arrays"] if each != name]
+    rewrite(path, {"fit": fit})
+
+
+@pytest.mark.parametrize("name", ["rho", "n_points"])
+def test_a_file_without_a_required_field(name, path):
+    mc.save(mc.GHCPC().fit(FRAME), path)
+    drop_from_fit(path, name)
+    with pytest.raises(ValueError, match=f"lacks {name}"):
+        mc.load(path)
+
+
+def test_a_file_without_an_optional_result(path):
+    mc.save(mc.GHCPC().fit(FRAME), path)
+    drop_from_fit(path, "outlier_score")
+    model = mc.load(path)
+    assert_array_equal(model.predict(FRAME), TRUTH)
+    with pytest.raises(AttributeError, match="without its outlier_score; fit again"):
+        _ = model.outlier_score_
+
+
 def test_a_failed_save_leaves_the_old_file_alone(path, monkeypatch):
     def disk_full(_):
         raise OSError("disk full")

@@ -8,6 +8,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+from binding import binding_pxi
 from header import Function, Header, read_header
 from incremental import write_if_changed
 
@@ -33,9 +34,10 @@ cdef inline mc_options mc_default_options() noexcept nogil:
 
 
 def write_declarations(header: Header) -> None:
-    """Write the header for the core and the binding, and for other projects' Cython."""
+    """Write the header for our Cython and for other projects', and the binding's part of it."""
     write_if_changed(HEADER_PXD, _header_pxd(header))
     write_if_changed(PACKAGE / "capi.pxd", _capi_pxd(header))
+    write_if_changed(PACKAGE / "_binding" / "from_header.pxi", binding_pxi(header))
 
 
 def engine_names(header: Header, engine: str) -> list[tuple[str, str]]:
@@ -49,7 +51,9 @@ def engine_names(header: Header, engine: str) -> list[tuple[str, str]]:
 def write_dispatch(header: Header, engines: list[str], target: Path) -> Path:
     """Write each call as a jump to the copy for its workspace's instruction set."""
     lines = ['#include "manifoldc.h"', "int mc_simd_level(const mc_workspace *workspace);"]
-    for function in filter(lambda each: each.does_work, header.functions):
+    for function in header.functions:
+        if not function.does_work:
+            continue
         parameters = _parameters(function)
         arguments = ", ".join(each.name for each in function.parameters)
         copies = [f"{function.name}_{engine}" for engine in engines]

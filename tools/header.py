@@ -22,6 +22,11 @@ class Variable(NamedTuple):
     def __str__(self) -> str:
         return f"{self.type} {self.name}"
 
+    @property
+    def is_array(self) -> bool:
+        """Whether it is a pointer, which in a struct is always to an array."""
+        return self.type.endswith("*")
+
 
 class Function(NamedTuple):
     """A function, or the type of a callback."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from manifoldc._base.estimator import Estimator, Fitted
 from manifoldc._binding import extension
+from manifoldc._binding.extension import MODEL_DTYPES, Options
 from manifoldc._support.inputs import (
     as_box,
     as_graph,
@@ -21,67 +22,57 @@ from manifoldc._support.progress import as_listener
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._support.types import Floats, Graph, Indices, Mask, Metric, Progress
-
-# The arrays of mc_model in manifoldc.h.
-MODEL_DTYPES: dict[str, np.dtype] = {
-    **dict.fromkeys(("labels", "centers", "parent", "rank", "merges"), np.dtype(np.int32)),
-    **dict.fromkeys(
-        ("potential", "rho", "outlier_score", "reach", "weights", "heights"), np.dtype(np.float64)
-    ),
-    "noise": np.dtype(np.bool_),
-}
+    from manifoldc._support.types import Floats, Indices, Mask, Metric, Model, Progress
 
 
 class Clustering(Fitted):
-    """A model, with the settings of its fit and a copy of the rows, which `predict` needs."""
+    """A model, with what `cut` and `predict` need to know about its fit."""
 
-    model: dict[str, Any]
-    X: Floats | None
-    metric: str
-    box: Floats | None
-    assign_noise: bool
-    derived: dict[str, Any]  # made on first use, and never stored
+    X: Floats | None = None  # a copy of the fitted rows, unless the metric is precomputed
+    box: Floats | None = None
+
+    def __init__(self, model: Model, metric: str, assign_noise: bool) -> None:
+        self.model = model
+        self.metric = metric
+        self.assign_noise = assign_noise
+        self.cache: dict[str, Any] = {}  # what is made on first use, and never stored
 
     def array(self, name: str) -> Any:
-        """Return the caller's copy of one of the model's arrays."""
-        if name not in self.derived:
-            self.derived[name] = np.frombuffer(self.model[name], MODEL_DTYPES[name]).copy()
-        return self.derived[name]
+        """Return one of the model's arrays, as a copy that the caller may change."""
+        if name not in self.cache:
+            if self.model[name] is None:
+                raise AttributeError(f"this fit was stored without its {name}; fit again")
+            self.cache[name] = np.frombuffer(self.model[name], MODEL_DTYPES[name]).copy()
+        return self.cache[name]
+
+    def linkage(self) -> Floats:
+        """Return the hierarchy as SciPy's linkage matrix."""
+        if "linkage" not in self.cache:
+            self.cache["linkage"] = extension.linkage(self.model)
+        return self.cache["linkage"]
+
+    def predictor(self, n_threads: int | None) -> extension.Predictor:
+        """Return the search index over all of the fitted rows."""
+        if "predictor" not in self.cache:
+            self.cache["predictor"] = self.index(n_threads)
+        return self.cache["predictor"]
 
     def index(self, n_threads: int | None, only: Mask | None = None) -> extension.Predictor:
         """Build a search index over the fitted rows, or only some of them."""
-        model = self.model if only is None else {**self.model, "weights": only.astype(np.float64)}
-        settings = {"metric": self.metric, "assign_noise": self.assign_noise}
-        return extension.Predictor(model, self.X, self.n_features, settings, self.box, n_threads)
-
-    def label_sparse_rows(self, graph: Graph) -> Indices:
-        """Predict from each new row's distances to only some of the fitted rows."""
-        offsets, targets, lengths = graph
-        row = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-        if (bad := ~(lengths >= 0)).any():
-            raise ValueError(f"X has a negative or NaN distance at row {row[bad.argmax()]}")
-        if self.model["weights"] is not None:
-            lengths = np.where(self.array("weights")[targets] > 0, lengths, np.inf)
-        order = np.lexsort((targets, lengths, row))
-        nearest = order[np.diff(row[order], prepend=-1) > 0]
-        flags_noise = not self.assign_noise and self.model["reach"] is not None
-        reach = self.array("reach")[targets[nearest]] if flags_noise else np.finfo(float).max
-        nearest = nearest[lengths[nearest] <= reach]
-        labels = np.full(len(offsets) - 1, -1, np.int32)
-        labels[row[nearest]] = np.frombuffer(self.model["labels"], np.int32)[targets[nearest]]
-        if not flags_noise and labels.min() < 0:
-            raise ValueError(f"X has no distance to a fitted row at row {labels.argmin()}")
-        return labels
+        model = self.model
+        if only is not None:  # an index leaves out the rows of weight 0
+            model = {**model, "weights": only.astype(np.float64)}
+        options = Options(metric=self.metric, assign_noise=self.assign_noise, box=self.box)
+        return extension.Predictor(model, self.X, self.n_features, options, n_threads)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "derived": {}}
+        return {**self.__dict__, "cache": {}}
 
 
 class Clusterer(Estimator[Clustering]):
-    """The base of the clusterers, which add their parameters and name their method."""
+    """The base of the clusterers, which add their parameters, `_method` and `_options`."""
 
-    _method: ClassVar[str]
+    _method: ClassVar[str]  # the C function's name, after "mc_"
     metric: Metric
     box: ArrayLike | None
     n_threads: int | None
@@ -110,10 +101,8 @@ class Clusterer(Estimator[Clustering]):
         >>> PHA(2).fit([[0], [1], [8], [9]], sample_weight=[1, 1, 5, 5]).labels_
         array([1, 1, 0, 0], dtype=int32)
         """
-        fitted = Clustering()
-        labels = self._fit_rows(fitted, X, sample_weight)
-        fitted.columns, fitted.derived = column_names(X), {"labels": labels}
-        fitted.metric, fitted.assign_noise = self.metric, getattr(self, "assign_noise", True)
+        fitted = self._cluster(X, sample_weight)
+        fitted.columns = column_names(X)
         self._fitted = fitted
         return self
 
@@ -153,14 +142,13 @@ class Clusterer(Estimator[Clustering]):
         array([1, 0], dtype=int32)
         """
         fitted = self._check_fitted()
+        listener = as_listener(self.progress)
         if fitted.metric == "precomputed" and is_sparse(X):
             self._check_width(np.shape(X)[-1], fitted)
-            return fitted.label_sparse_rows(as_graph("X", X, square=False))
+            graph = as_graph("X", X, square=False)
+            return fitted.predictor(self.n_threads).predict_graph(graph, self.n_threads, listener)
         rows = self._new_rows(X, fitted)
-        predictor = fitted.derived.get("predictor")
-        if predictor is None:
-            predictor = fitted.derived["predictor"] = fitted.index(self.n_threads)
-        return predictor.predict(rows, self.n_threads, as_listener(self.progress))
+        return fitted.predictor(self.n_threads).predict(rows, self.n_threads, listener)
 
     def cut(self, n_clusters: int) -> Indices:
         """Return the labels that a fit with this count would give, without fitting again.
@@ -216,23 +204,32 @@ class Clusterer(Estimator[Clustering]):
     @property
     def linkage_(self) -> Floats:
         """The hierarchy that `cut` cuts, as SciPy's linkage matrix. Built on first use."""
-        fitted = self._fit_or_raise()
-        if "linkage" not in fitted.derived:
-            fitted.derived["linkage"] = extension.linkage(fitted.model)
-        return fitted.derived["linkage"]
+        return self._fit_or_raise().linkage()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.estimator_type = "clusterer"
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.positive_only = self.metric == "precomputed"
         return tags
 
-    def _fit_rows(self, fitted: Clustering, X: Any, sample_weight: Any) -> Indices:
+    def _options(self, box: Floats | None, weights: Floats | None) -> Options:
+        """Return the method's own parameters for the core, with these two checked arrays."""
+        raise NotImplementedError
+
+    def _cluster(self, X: Any, sample_weight: Any) -> Clustering:
+        """Return a new fit, and leave the estimator as it is."""
         rows = as_matrix(X)
-        n_rows, fitted.n_features = rows.shape
-        fitted.box, weights = as_box(self.box, fitted.n_features), as_weights(sample_weight, n_rows)
-        labels, fitted.model = extension.fit(
-            self._method, rows, vars(self), fitted.box, weights, as_listener(self.progress)
-        )
-        fitted.X = None if self.metric == "precomputed" else rows.copy()
-        return labels
+        n_rows, n_features = rows.shape
+        box = as_box(self.box, n_features)
+        options = self._options(box, as_weights(sample_weight, n_rows))
+        listener = as_listener(self.progress)
+        labels, model = extension.fit(self._method, rows, options, self.n_threads, listener)
+
+        fitted = Clustering(model, self.metric, options.assign_noise)
+        fitted.n_features = n_features
+        fitted.box = box
+        if self.metric != "precomputed":
+            fitted.X = rows.copy()
+        fitted.cache["labels"] = labels
+        return fitted

@@ -16,21 +16,26 @@ from manifoldc._support.progress import as_listener
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._support.types import Floats, Progress
+    from manifoldc._binding.extension import Options
+    from manifoldc._support.types import Floats, Indices, Listener, Progress
+
+# This keeps the shifted eigenproblem far from overflow. The core has the same limit for `reg`.
+_LARGEST_RIDGE = 1e20
 
 
 class Projection(Fitted):
     """A fitted linear map."""
 
-    mean: Floats
-    components: Floats
-    eigenvalues: Floats
+    def __init__(self, mean: Floats, components: Floats, eigenvalues: Floats) -> None:
+        self.mean = mean
+        self.components = components
+        self.eigenvalues = eigenvalues
 
 
 class Embedder(Estimator[Projection]):
-    """The base of the embeddings, which add their parameters."""
+    """The base of the embeddings, which add their parameters, `_geodesic` and `_options`."""
 
-    _geodesic: ClassVar[bool]
+    _geodesic: ClassVar[bool]  # whether neighbours are nearest along the data
     n_components: int
     n_neighbors: int
     ridge: float | None
@@ -59,27 +64,24 @@ class Embedder(Estimator[Projection]):
         >>> NPE(1).fit(X, ["left", "left", "right", "right"]).components_.round(2) + 0
         array([[1., 0.]])
         """
-        rows, listener = as_matrix(X), as_listener(self.progress)
+        rows = as_matrix(X)
+        listener = as_listener(self.progress)
         n_components = extension.check_count("n_components", self.n_components)
-        n_neighbors = extension.check_count("n_neighbors", self.n_neighbors)
-        ridge = None if self.ridge is None else extension.check_number("ridge", self.ridge)
-        if ridge is not None and ridge > 1e20:
-            raise ValueError(f"ridge must be at most 1e20, not {ridge}")
-        supervised = extension.check_flag("supervised", self.supervised) and y is not None
-        classes = as_classes(y, len(rows)) if supervised else None
-        options = {"decay": 0, **vars(self), "checked_groups": classes}
-        options["n_neighbors"] = min(n_neighbors, max(len(rows) - 1, 1))
+        ridge = self._checked_ridge()
+        classes = None
+        if extension.check_flag("supervised", self.supervised) and y is not None:
+            classes = as_classes(y, len(rows))
 
-        lists = extension.neighbors(rows, options, None, listener, self._geodesic)
-        residuals = extension.residuals(rows, *lists, options, listener)
-        fitted = Projection()
+        residuals = self._residuals(rows, classes, listener)
         if listener:
             listener("axes", 0.0)
-        axes = find_axes(rows, residuals, classes, ridge, n_components)
+        mean, components, eigenvalues = find_axes(rows, residuals, classes, ridge, n_components)
         if listener:
             listener("axes", 1.0)
-        fitted.mean, fitted.components, fitted.eigenvalues = axes
-        fitted.n_features, fitted.columns = rows.shape[1], column_names(X)
+
+        fitted = Projection(mean, components, eigenvalues)
+        fitted.n_features = rows.shape[1]
+        fitted.columns = column_names(X)
         self._fitted = fitted
         return self
 
@@ -103,7 +105,8 @@ class Embedder(Estimator[Projection]):
         array([[4.]])
         """
         fitted = self._check_fitted()
-        rows, listener = self._new_rows(X, fitted), as_listener(self.progress)
+        rows = self._new_rows(X, fitted)
+        listener = as_listener(self.progress)
         embedding = extension.project(
             rows, fitted.mean, fitted.components, self.n_threads, listener
         )
@@ -178,9 +181,40 @@ class Embedder(Estimator[Projection]):
         tags.transformer_tags = TransformerTags()
         return tags
 
+    def _options(self, n_neighbors: int, classes: Indices | None) -> Options:
+        """Return the method's own parameters for the core, with these two checked values."""
+        raise NotImplementedError
+
+    def _checked_ridge(self) -> float | None:
+        if self.ridge is None:
+            return None
+        ridge = extension.check_number("ridge", self.ridge)
+        if ridge > _LARGEST_RIDGE:
+            raise ValueError(f"ridge must be at most {_LARGEST_RIDGE:g}, not {ridge}")
+        return ridge
+
+    def _residuals(
+        self, rows: Floats, classes: Indices | None, listener: Listener | None
+    ) -> Floats:
+        """Return each row less its reconstruction from its neighbours."""
+        n_neighbors = extension.check_count("n_neighbors", self.n_neighbors)
+        if len(rows) == 1:  # a row with no neighbour has no residual
+            return np.zeros_like(rows)
+        options = self._options(min(n_neighbors, len(rows) - 1), classes)
+        distances, indices = extension.neighbors(
+            rows, options, self.n_threads, listener, geodesic=self._geodesic
+        )
+        return extension.residuals(rows, distances, indices, options, self.n_threads, listener)
+
+    def _chosen_container(self) -> str | None:
+        """Return what `set_output` was given, if anything."""
+        return getattr(self, "_sklearn_output_config", {}).get("transform")
+
     def _in_container(self, embedding: Floats, X: Any) -> Any:
-        container = getattr(self, "_sklearn_output_config", {}).get("transform")
-        if container is None and (sklearn := sys.modules.get("sklearn")):
+        """Wrap an embedding as `set_output` asks, or else as scikit-learn is set to."""
+        container = self._chosen_container()
+        sklearn = sys.modules.get("sklearn")
+        if container is None and sklearn is not None:
             container = sklearn.get_config()["transform_output"]
         if container == "pandas":
             import pandas as pd

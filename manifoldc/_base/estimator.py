@@ -12,12 +12,15 @@ from manifoldc._support.inputs import as_matrix, column_names
 if TYPE_CHECKING:
     from manifoldc._support.types import Floats
 
+# An error lists this many column names of each kind, as scikit-learn's does.
+_MOST_NAMES_LISTED = 5
+
 
 class Fitted:
     """All that a fit found. An estimator swaps it whole, so a failed fit changes nothing."""
 
     n_features: int
-    columns: list[Any] | None
+    columns: list[Any] | None  # the labels of a data frame's columns
 
 
 FittedT = TypeVar("FittedT", bound=Fitted)
@@ -34,12 +37,14 @@ class Estimator(Generic[FittedT]):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters by name, for the next fit, and return the estimator."""
-        if unknown := sorted(params.keys() - self._defaults().keys()):
+        unknown = sorted(params.keys() - self._defaults().keys())
+        if unknown:
             raise ValueError(
                 f"Invalid parameter {unknown[0]!r} for {type(self).__name__}; "
                 f"it has {', '.join(self._defaults())}"
             )
-        vars(self).update(params)
+        for name, value in params.items():
+            setattr(self, name, value)
         return self
 
     @property
@@ -73,6 +78,7 @@ class Estimator(Generic[FittedT]):
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
+        """Return the constructor's parameters, with their defaults."""
         return {name: each.default for name, each in inspect.signature(cls).parameters.items()}
 
     def _fit_or_raise(self) -> FittedT:
@@ -95,8 +101,8 @@ class Estimator(Generic[FittedT]):
 
     def _new_rows(self, X: Any, fitted: Fitted) -> Floats:
         """Return X as a matrix, once its columns are known to be those of the fit."""
-        if fitted.columns is not None and (columns := column_names(X)) is not None:
-            _check_columns(fitted.columns, columns)
+        if fitted.columns is not None:
+            _check_columns(fitted.columns, column_names(X))
         matrix = as_matrix(X)
         self._check_width(matrix.shape[1], fitted)
         return matrix
@@ -109,19 +115,28 @@ class Estimator(Generic[FittedT]):
             )
 
 
-def _check_columns(fitted: list[Any], given: list[Any]) -> None:
+def _check_columns(fitted: list[Any], given: list[Any] | None) -> None:
     """Refuse other columns in scikit-learn's words, which its checks and its users know."""
-    before, now = [str(name) for name in fitted], [str(name) for name in given]
+    if given is None:
+        return
+    before = [str(name) for name in fitted]
+    now = [str(name) for name in given]
     if before == now:
         return
+    unseen = set(now) - set(before)
+    missing = set(before) - set(now)
     message = "The feature names should match those that were passed during fit.\n"
-    for heading, names in (
-        ("Feature names unseen at fit time:", set(now) - set(before)),
-        ("Feature names seen at fit time, yet now missing:", set(before) - set(now)),
-    ):
-        if names:
-            listed = sorted(names)[:5] + ["..."] * (len(names) > 5)
-            message += "".join([f"{heading}\n", *(f"- {name}\n" for name in listed)])
-    if set(before) == set(now):
+    if unseen:
+        message += "Feature names unseen at fit time:\n" + _listed(unseen)
+    if missing:
+        message += "Feature names seen at fit time, yet now missing:\n" + _listed(missing)
+    if not unseen and not missing:
         message += "Feature names must be in the same order as they were in fit.\n"
     raise ValueError(message)
+
+
+def _listed(names: set[str]) -> str:
+    shown = sorted(names)[:_MOST_NAMES_LISTED]
+    if len(names) > len(shown):
+        shown.append("...")
+    return "".join(f"- {name}\n" for name in shown)

@@ -1,150 +1,114 @@
-# Fits. Python holds a model as a dict of numbers and bytes, which is cheap and cannot change.
-
-ctypedef mc_status (*Clusterer)(
-    mc_workspace*, const double*, size_t, size_t, const mc_options*, int32_t*
-) noexcept nogil
-
-
-cdef Clusterer clusterer(str method) except NULL:
-    if method == "ghcpc":
-        return lib.mc_ghcpc
-    if method == "hcpc":
-        return lib.mc_hcpc
-    if method == "pha":
-        return lib.mc_pha
-    if method == "cspv":
-        return lib.mc_cspv
-    if method == "gamma_clusters":
-        return lib.mc_gamma_clusters
-    if method == "minimum_linkage":
-        return lib.mc_minimum_linkage
-    raise ValueError(f"no method is called {method!r}")
-
-
-cdef copy_of(const void* array, size_t size):
-    return PyBytes_FromStringAndSize(<const char*>array, size) if array != NULL else None
-
-
-cdef dict copy_model(const mc_model* model):
-    n = model.n_rows
-    return {
-        "n_rows": n,
-        "n_points": model.n_points,
-        "n_clusters": model.n_clusters,
-        "n_unsorted": model.n_unsorted,
-        "delta": model.delta,
-        "labels": copy_of(model.labels, 4 * n),
-        "centers": copy_of(model.centers, 4 * model.n_clusters),
-        "potential": copy_of(model.potential, 8 * n),
-        "parent": copy_of(model.parent, 4 * n),
-        "rho": copy_of(model.rho, 8 * n),
-        "noise": copy_of(model.noise, n),
-        "outlier_score": copy_of(model.outlier_score, 8 * n),
-        "reach": copy_of(model.reach, 8 * n),
-        "weights": copy_of(model.weights, 8 * n),
-        "rank": copy_of(model.rank, 4 * n),
-        "merges": copy_of(model.merges, 8 * (n - 1)),
-        "heights": copy_of(model.heights, 8 * (n - 1)),
-    }
-
-
-cdef mc_model view_model(dict model) except *:
-    """Point at the parts of a model that cutting and predicting read."""
-    return mc_model(
-        n_rows=model["n_rows"], n_points=model["n_points"], n_clusters=model["n_clusters"],
-        n_unsorted=model["n_unsorted"], delta=0,
-        labels=<int32_t*>data(model["labels"]), centers=NULL, potential=NULL, parent=NULL, rho=NULL,
-        noise=<uint8_t*>data(model["noise"]), outlier_score=NULL,
-        reach=<double*>data(model["reach"]), weights=<double*>data(model["weights"]),
-        rank=<int32_t*>data(model["rank"]), merges=<int32_t*>data(model["merges"]),
-        heights=<double*>data(model["heights"]),
-    )
+# Fits. Python holds a model as a dict of numbers and bytes, which is cheap to make, and whose
+# arrays cannot be changed under the core.
 
 
 cdef dict finish_fit(Call call, mc_status status):
+    """Finish a call, and return the model that it left in its workspace."""
     call.check(status)
-    if lib.mc_workspace_bytes(call.workspace) > LARGEST_KEPT_BYTES:
+    if call.is_large():
         lib.mc_workspace_trim(call.workspace)  # before the copy adds to the peak
     model = copy_model(lib.mc_last_model(call.workspace))
-    call.end()
+    call.give_back()
     return model
 
 
-def fit(str method, X, dict given, box, weights, progress):
-    """Return the labels and the model."""
-    cdef size_t n, d
-    n, d = X.shape
-    run, options, labels = clusterer(method), read_options(given, box, weights), empty(n, INT32)
-    x, out = <double*>data(X), <int32_t*>data(labels)
-    call = begin(given.get("n_threads"), progress)
+def fit(str method, X, Options options not None, n_threads, listener):
+    """Run the clusterer that is called `method`, and return the labels and the model."""
+    clusterer = find_clusterer(method)
+    rows = view_rows(X)
+    labels = empty(rows.n, INT32)
+    labels_out = <int32_t*>address_of(labels)
+    call = start_call(n_threads, listener)
     with nogil:
-        status = run(call.workspace, x, n, d, &options, out)
+        status = clusterer(call.workspace, rows.x, rows.n, rows.d, &options.values, labels_out)
     return labels, finish_fit(call, status)
 
 
-def fit_graph(tuple arrays, dict given, weights, progress):
-    graph, options = view_graph(arrays), read_options(given, None, weights)
+def fit_graph(tuple arrays, Options options not None, n_threads, listener):
+    """Run GHCPC on a graph, and return the labels and the model."""
+    graph = view_graph(arrays)
     labels = empty(graph.n_nodes, INT32)
-    out = <int32_t*>data(labels)
-    call = begin(given.get("n_threads"), progress)
+    labels_out = <int32_t*>address_of(labels)
+    call = start_call(n_threads, listener)
     with nogil:
-        status = lib.mc_ghcpc_graph(call.workspace, &graph, &options, out)
+        status = lib.mc_ghcpc_graph(call.workspace, &graph, &options.values, labels_out)
     return labels, finish_fit(call, status)
 
 
 def cut(dict model, n_clusters, bint assign_noise):
     cdef size_t count = check_count("n_clusters", n_clusters)
-    view, labels = view_model(model), empty(model["n_rows"], INT32)
-    out = <int32_t*>data(labels)
-    call = begin(None, None)
+    view = view_model(model)
+    labels = empty(view.n_rows, INT32)
+    labels_out = <int32_t*>address_of(labels)
+    call = start_call()
     with nogil:
-        status = lib.mc_cut(call.workspace, &view, count, assign_noise, out)
+        status = lib.mc_cut(call.workspace, &view, count, assign_noise, labels_out)
     call.finish(status)
     return labels
 
 
 def linkage(dict model):
-    view, matrix = view_model(model), empty((model["n_rows"] - 1, 4))
-    out = <double*>data(matrix)
-    call = begin(None, None)
+    view = view_model(model)
+    matrix = empty((view.n_rows - 1, 4), FLOAT64)
+    matrix_out = <double*>address_of(matrix)
+    call = start_call()
     with nogil:
-        status = lib.mc_linkage(call.workspace, &view, out)
+        status = lib.mc_linkage(call.workspace, &view, matrix_out)
     call.finish(status)
     return matrix
 
 
 cdef class Predictor:
+    """A search index over a fit's rows. X is None after a fit on distances."""
+
     cdef mc_predictor* predictor
 
-    def __cinit__(self, dict model, X, size_t d, dict given, box, n_threads):
-        view, options, x = view_model(model), read_options(given, box), <double*>data(X)
-        call = begin(n_threads, None)
+    def __cinit__(self, dict model, X, size_t n_features, Options options not None, n_threads):
+        view = view_model(model)
+        x = <double*>address_of(X)
+        call = start_call(n_threads)
         with nogil:
-            status = lib.mc_predictor_new(call.workspace, &view, x, d, &options, &self.predictor)
+            status = lib.mc_predictor_new(
+                call.workspace, &view, x, n_features, &options.values, &self.predictor
+            )
         call.finish(status)
 
     def __dealloc__(self):
         lib.mc_predictor_free(self.predictor)
 
-    def predict(self, X, n_threads, progress):
-        cdef size_t n, d
-        n, d = X.shape
-        labels = empty(n, INT32)
-        x, out = <double*>data(X), <int32_t*>data(labels)
-        call = begin(n_threads, progress)
+    def predict(self, X, n_threads, listener):
+        rows = view_rows(X)
+        labels = empty(rows.n, INT32)
+        labels_out = <int32_t*>address_of(labels)
+        call = start_call(n_threads, listener)
         with nogil:
-            status = lib.mc_predict(call.workspace, self.predictor, x, n, d, out)
+            status = lib.mc_predict(
+                call.workspace, self.predictor, rows.x, rows.n, rows.d, labels_out
+            )
+        call.finish(status)
+        return labels
+
+    def predict_graph(self, tuple arrays, n_threads, listener):
+        graph = view_graph(arrays)
+        labels = empty(graph.n_nodes, INT32)
+        labels_out = <int32_t*>address_of(labels)
+        call = start_call(n_threads, listener)
+        with nogil:
+            status = lib.mc_predict_graph(call.workspace, self.predictor, &graph, labels_out)
         call.finish(status)
         return labels
 
     def nearest(self, X, n_threads):
         """Return the nearest fitted rows, and the distances to them."""
-        cdef size_t n, d
-        n, d = X.shape
-        rows, distances = empty(n, INT32), empty(n)
-        x, out, lengths = <double*>data(X), <int32_t*>data(rows), <double*>data(distances)
-        call = begin(n_threads, None)
+        rows = view_rows(X)
+        nearest = empty(rows.n, INT32)
+        distances = empty(rows.n, FLOAT64)
+        nearest_out = <int32_t*>address_of(nearest)
+        distances_out = <double*>address_of(distances)
+        call = start_call(n_threads)
         with nogil:
-            status = lib.mc_nearest(call.workspace, self.predictor, x, n, d, out, lengths)
+            status = lib.mc_nearest(
+                call.workspace, self.predictor, rows.x, rows.n, rows.d, nearest_out, distances_out
+            )
         call.finish(status)
-        return rows, distances
+        return nearest, distances

@@ -1,81 +1,115 @@
 from typing import Any
 
-from manifoldc._support.types import Floats, Graph, Indices, Listener, Mask
+import numpy as np
+from numpy.typing import DTypeLike
 
-_Options = dict[str, Any]
-_Model = dict[str, Any]
+from manifoldc._support.types import Floats, Graph, Indices, Listener, Mask, Model
 
 MAX_ROWS: int
 MAX_CELLS: int
-METRICS: dict[str, int]
+DEFAULTS: Options
+
+# call.pxi
+
+def simd() -> str: ...
+def release_memory() -> None: ...
+
+# options.pxi
 
 def check_count(name: str, value: object) -> int: ...
 def check_number(name: str, value: object) -> float: ...
 def check_flag(name: str, value: object) -> bool: ...
-def simd() -> str: ...
-def release_memory() -> None: ...
+
+# from_header.pxi
+
+METRICS: dict[str, int]
+MODEL_NUMBERS: tuple[str, ...]
+MODEL_DTYPES: dict[str, np.dtype]
+
+class Options:
+    # The keywords and the attributes are the fields of mc_options.
+    def __init__(self, **options: object) -> None: ...
+    def __getattr__(self, name: str) -> Any: ...
+
+def model_lengths(model: Model) -> dict[str, int]: ...
+
+# clustering.pxi
+
 def fit(
-    method: str,
-    X: Floats,
-    given: _Options,
-    box: Floats | None,
-    weights: Floats | None,
-    progress: Listener | None,
-) -> tuple[Indices, _Model]: ...
+    method: str, X: Floats, options: Options, n_threads: int | None, listener: Listener | None
+) -> tuple[Indices, Model]: ...
 def fit_graph(
-    arrays: Graph, given: _Options, weights: Floats | None, progress: Listener | None
-) -> tuple[Indices, _Model]: ...
-def cut(model: _Model, n_clusters: int, assign_noise: bool) -> Indices: ...
-def linkage(model: _Model) -> Floats: ...
+    arrays: Graph, options: Options, n_threads: int | None, listener: Listener | None
+) -> tuple[Indices, Model]: ...
+def cut(model: Model, n_clusters: int, assign_noise: bool) -> Indices: ...
+def linkage(model: Model) -> Floats: ...
 
 class Predictor:
     def __init__(
         self,
-        model: _Model,
+        model: Model,
         X: Floats | None,
-        d: int,
-        given: _Options,
-        box: Floats | None,
+        n_features: int,
+        options: Options,
         n_threads: int | None,
     ) -> None: ...
-    def predict(self, X: Floats, n_threads: int | None, progress: Listener | None) -> Indices: ...
+    def predict(self, X: Floats, n_threads: int | None, listener: Listener | None) -> Indices: ...
+    def predict_graph(
+        self, arrays: Graph, n_threads: int | None, listener: Listener | None
+    ) -> Indices: ...
     def nearest(self, X: Floats, n_threads: int | None) -> tuple[Indices, Floats]: ...
 
+# stages.pxi
+
 def potential(
-    X: Floats,
-    given: _Options,
-    box: Floats | None,
-    weights: Floats | None,
-    progress: Listener | None,
-    pairwise: bool,
+    X: Floats, options: Options, n_threads: int | None, listener: Listener | None
+) -> Floats: ...
+def potential_matrix(
+    X: Floats, options: Options, n_threads: int | None, listener: Listener | None
 ) -> Floats: ...
 def edge_weighted_tree(
-    X: Floats,
-    given: _Options,
-    box: Floats | None,
-    weights: Floats | None,
-    progress: Listener | None,
+    X: Floats, options: Options, n_threads: int | None, listener: Listener | None
 ) -> tuple[Indices, Floats]: ...
-def knee_noise(potentials: Floats, weights: Floats | None) -> Mask: ...
-def layers(
-    potentials: Floats, weights: Floats | None, layer_fraction: float
-) -> tuple[Mask, Mask]: ...
+def knee_noise(potentials: Floats, options: Options) -> Mask: ...
+def layers(potentials: Floats, options: Options) -> tuple[Mask, Mask]: ...
+
+# graphs.pxi
+
 def neighbors(
-    X: Floats, given: _Options, box: Floats | None, progress: Listener | None, geodesic: bool
+    X: Floats, options: Options, n_threads: int | None, listener: Listener | None, *, geodesic: bool
 ) -> tuple[Floats, Indices]: ...
+
+class Paths:
+    def __init__(
+        self,
+        n_nodes: int,
+        *,
+        sources: Indices | None,
+        distance_type: DTypeLike,
+        return_predecessors: bool,
+        n_nearest: int | None = None,
+    ) -> None: ...
+
 def shortest_paths(
-    arrays: Graph, sources: Indices | None, given: _Options, progress: Listener | None
+    arrays: Graph, paths: Paths, n_threads: int | None, listener: Listener | None, *, directed: bool
 ) -> Any: ...
 def geodesic_distances(
     X: Floats,
-    sources: Indices | None,
-    given: _Options,
-    box: Floats | None,
-    progress: Listener | None,
+    options: Options,
+    paths: Paths,
+    n_threads: int | None,
+    listener: Listener | None,
+    *,
+    connect: bool,
 ) -> Any: ...
 def residuals(
-    X: Floats, distances: Floats, index: Indices, given: _Options, progress: Listener | None
+    X: Floats,
+    distances: Floats,
+    indices: Indices,
+    options: Options,
+    n_threads: int | None,
+    listener: Listener | None,
 ) -> Floats: ...
 def project(
-    X: Floats, mean: Floats, components: Floats, n_threads: int | None, progress: Listener | None
+    X: Floats, mean: Floats, components: Floats, n_threads: int | None, listener: Listener | None
 ) -> Floats: ...

@@ -1,100 +1,116 @@
 # Neighbours, shortest paths and embeddings.
 
 
-def neighbors(X, dict given, box, progress, bint geodesic):
-    """Return the distances and the indices."""
-    cdef size_t n, d
-    n, d = X.shape
-    options = read_options(given, box)
-    distances = new_matrix(n, options.n_neighbors)
-    index = new_matrix(n, options.n_neighbors, "int32")
-    x, lengths, out = <double*>data(X), <double*>data(distances), <int32_t*>data(index)
-    call = begin(given.get("n_threads"), progress)
+def neighbors(X, Options options not None, n_threads, listener, *, bint geodesic):
+    """Return the distances to each row's neighbours, and their indices."""
+    rows = view_rows(X)
+    cdef size_t width = options.values.n_neighbors
+    if width >= rows.n:  # the core refuses this before it writes, so allocate nothing for it
+        width = 0
+    distances = new_matrix(rows.n, width, FLOAT64)
+    indices = new_matrix(rows.n, width, INT32)
+    distances_out = <double*>address_of(distances)
+    indices_out = <int32_t*>address_of(indices)
+    call = start_call(n_threads, listener)
     with nogil:
         if geodesic:
-            status = lib.mc_geodesic_neighbors(call.workspace, x, n, d, &options, out, lengths)
+            status = lib.mc_geodesic_neighbors(
+                call.workspace, rows.x, rows.n, rows.d, &options.values, indices_out, distances_out
+            )
         else:
-            status = lib.mc_neighbors(call.workspace, x, n, d, &options, out, lengths)
+            status = lib.mc_neighbors(
+                call.workspace, rows.x, rows.n, rows.d, &options.values, indices_out, distances_out
+            )
     call.finish(status)
-    return distances, index
+    return distances, indices
 
 
-cdef object request_paths(mc_paths* paths, size_t n, sources, dict given):
-    """Fill `paths`, and return what the caller gets once they are found."""
-    kind, predecessors = dtype(given["dtype"]).name, None
-    if kind not in ("float32", "float64"):
-        raise ValueError(f"dtype must be float32 or float64, not {kind}")
-    paths[0] = mc_paths(
-        <int32_t*>data(sources), n if sources is None else len(sources), 0, NULL, NULL, NULL
-    )
-    if given.get("n_nearest") is not None:
-        paths.n_nearest = check_count("n_nearest", given["n_nearest"])
-    distances = new_matrix(paths.n_sources, n, kind)
-    if kind == "float32":
-        paths.distances32 = <float*>data(distances)
-    else:
-        paths.distances = <double*>data(distances)
-    if not check_flag("return_predecessors", given["return_predecessors"]):
-        return distances
-    predecessors = new_matrix(paths.n_sources, n, "int32")
-    paths.predecessors = <int32_t*>data(predecessors)
-    return distances, predecessors
+cdef class Paths:
+    """An mc_paths: which shortest paths to find, and the arrays to put them in."""
+
+    cdef mc_paths request  # starts as all zeros
+    cdef object sources
+    cdef object distances
+    cdef object predecessors
+
+    def __cinit__(self, n_nodes, *, sources, distance_type, return_predecessors, n_nearest=None):
+        kind = dtype(distance_type).name
+        if kind not in ("float32", "float64"):
+            raise ValueError(f"dtype must be float32 or float64, not {kind}")
+        read_count("n_nearest", n_nearest, &self.request.n_nearest)
+        self.sources = sources
+        self.request.sources = <int32_t*>address_of(sources)
+        self.request.n_sources = n_nodes if sources is None else len(sources)
+        if kind == "float32":
+            self.distances = new_matrix(self.request.n_sources, n_nodes, FLOAT32)
+            self.request.distances32 = <float*>address_of(self.distances)
+        else:
+            self.distances = new_matrix(self.request.n_sources, n_nodes, FLOAT64)
+            self.request.distances = <double*>address_of(self.distances)
+        if check_flag("return_predecessors", return_predecessors):
+            self.predecessors = new_matrix(self.request.n_sources, n_nodes, INT32)
+            self.request.predecessors = <int32_t*>address_of(self.predecessors)
+
+    cdef result(self):
+        """Return the distances, with the predecessors if they were asked for."""
+        if self.predecessors is None:
+            return self.distances
+        return self.distances, self.predecessors
 
 
-cdef mc_graph view_graph(tuple arrays) except *:
-    offsets, targets, lengths = arrays
-    return mc_graph(
-        len(offsets) - 1, <int64_t*>data(offsets), <int32_t*>data(targets), <double*>data(lengths)
-    )
-
-
-def shortest_paths(tuple arrays, sources, dict given, progress):
-    cdef mc_paths paths
-    graph, directed = view_graph(arrays), check_flag("directed", given["directed"])
-    result = request_paths(&paths, graph.n_nodes, sources, given)
-    call = begin(given["n_threads"], progress)
+def shortest_paths(tuple arrays, Paths paths not None, n_threads, listener, *, directed):
+    cdef bint is_directed = check_flag("directed", directed)
+    graph = view_graph(arrays)
+    call = start_call(n_threads, listener)
     with nogil:
-        status = lib.mc_shortest_paths(call.workspace, &graph, directed, &paths)
+        status = lib.mc_shortest_paths(call.workspace, &graph, is_directed, &paths.request)
     call.finish(status)
-    return result
+    return paths.result()
 
 
-def geodesic_distances(X, sources, dict given, box, progress):
-    cdef mc_paths paths
-    cdef size_t n, d
-    n, d = X.shape
-    options, connect = read_options(given, box), check_flag("connect", given["connect"])
-    x, result = <double*>data(X), request_paths(&paths, n, sources, given)
-    call = begin(given["n_threads"], progress)
+def geodesic_distances(
+    X, Options options not None, Paths paths not None, n_threads, listener, *, connect
+):
+    cdef bint connects = check_flag("connect", connect)
+    rows = view_rows(X)
+    call = start_call(n_threads, listener)
     with nogil:
-        status = lib.mc_geodesic_distances(call.workspace, x, n, d, &options, connect, &paths)
+        status = lib.mc_geodesic_distances(
+            call.workspace, rows.x, rows.n, rows.d, &options.values, connects, &paths.request
+        )
     call.finish(status)
-    return result
+    return paths.result()
 
 
-def residuals(X, distances, index, dict given, progress):
-    cdef size_t n, d
-    n, d = X.shape
-    options, result = read_options(given), empty(X.shape)
-    x, lengths, near = <double*>data(X), <double*>data(distances), <int32_t*>data(index)
-    out = <double*>data(result)
-    call = begin(given.get("n_threads"), progress)
+def residuals(X, distances, indices, Options options not None, n_threads, listener):
+    """Return each row less its reconstruction from the neighbours that `neighbors` found."""
+    rows = view_rows(X)
+    result = empty(X.shape, FLOAT64)
+    distances_in = <double*>address_of(distances)
+    indices_in = <int32_t*>address_of(indices)
+    result_out = <double*>address_of(result)
+    call = start_call(n_threads, listener)
     with nogil:
         status = lib.mc_reconstruction_weights(
-            call.workspace, x, n, d, &options, near, lengths, NULL, out
+            call.workspace, rows.x, rows.n, rows.d, &options.values, indices_in, distances_in,
+            NULL, result_out,
         )
     call.finish(status)
     return result
 
 
-def project(X, mean, components, n_threads, progress):
-    cdef size_t n, d, width = len(components)
-    n, d = X.shape
-    embedding = empty((n, width))
-    x, centre, axes = <double*>data(X), <double*>data(mean), <double*>data(components)
-    out = <double*>data(embedding)
-    call = begin(n_threads, progress)
+def project(X, mean, components, n_threads, listener):
+    cdef size_t n_components = len(components)
+    rows = view_rows(X)
+    embedding = empty((rows.n, n_components), FLOAT64)
+    mean_in = <double*>address_of(mean)
+    components_in = <double*>address_of(components)
+    embedding_out = <double*>address_of(embedding)
+    call = start_call(n_threads, listener)
     with nogil:
-        status = lib.mc_project(call.workspace, x, n, d, centre, axes, width, out)
+        status = lib.mc_project(
+            call.workspace, rows.x, rows.n, rows.d, mean_in, components_in, n_components,
+            embedding_out,
+        )
     call.finish(status)
     return embedding

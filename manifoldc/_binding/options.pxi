@@ -1,20 +1,21 @@
-# Python's parameters as mc_options. Types are checked here, and most ranges in the core.
+# Python's parameters as the fields of mc_options. Types are checked here, and most ranges in
+# the core. `Options`, in from_header.pxi, calls one of the readers below for each keyword.
+#
+# A reader finds the core's default in its field. It takes None, and leaves that default, only
+# if the default means "not given": 0 or less for a count or a number, and less than 0 for a flag.
 
-METRICS = {
-    "euclidean": lib.MC_EUCLIDEAN,
-    "sqeuclidean": lib.MC_SQEUCLIDEAN,
-    "manhattan": lib.MC_MANHATTAN,
-    "cosine": lib.MC_COSINE,
-    "precomputed": lib.MC_PRECOMPUTED,
-}
+# The value of a keyword that was not passed.
+cdef object OMITTED = object()
+# This is a Python integer, because a parameter may be too large for C.
+cdef object LARGEST_COUNT = lib.MC_MAX_ROWS
 
 
 cpdef Py_ssize_t check_count(str name, value) except -1:
     """Return a parameter that must be a positive integer."""
     if isinstance(value, bool) or not PyIndex_Check(value):
         raise TypeError(f"{name} must be an integer, not {value!r}")
-    if not 1 <= value <= lib.MC_MAX_ROWS:
-        raise ValueError(f"{name} must be from 1 to {lib.MC_MAX_ROWS:,}, not {value}")
+    if not 1 <= value <= LARGEST_COUNT:
+        raise ValueError(f"{name} must be from 1 to {LARGEST_COUNT:,}, not {value}")
     return value
 
 
@@ -36,39 +37,41 @@ cpdef bint check_flag(str name, value) except -1:
     return value
 
 
-cdef int read_number(dict given, str name, double* field, bint optional=False) except -1:
-    if name in given and not (optional and given[name] is None):
-        field[0] = check_number(name, given[name])
+cdef int read_count(str name, value, size_t* field) except -1:
+    if value is None and field[0] == 0:
+        return 0
+    field[0] = check_count(name, value)
     return 0
 
 
-cdef mc_options read_options(dict given, box=None, weights=None) except *:
-    """Read the names that mc_options has, and pass over the rest."""
-    cdef mc_options options
-    lib.mc_options_init(&options, sizeof(options))
-    metric = given.get("metric", "euclidean")
-    if not isinstance(metric, str) or metric not in METRICS:
-        raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
-    options.metric = METRICS[metric]
-    options.box, options.weights = <double*>data(box), <double*>data(weights)
-    options.potential = <double*>data(given.get("checked_potential"))
-    options.groups = <int32_t*>data(given.get("checked_groups"))
-    options.assign_noise = check_flag("assign_noise", given.get("assign_noise", True))
-    if given.get("n_clusters") is not None:
-        options.n_clusters = check_count("n_clusters", given["n_clusters"])
-    if "n_neighbors" in given:
-        options.n_neighbors = check_count("n_neighbors", given["n_neighbors"])
-    if "graph_neighbors" in given:
-        options.graph_neighbors = check_count("graph_neighbors", given["graph_neighbors"])
-    read_number(given, "reg", &options.reg)
-    read_number(given, "decay", &options.decay)
-    read_number(given, "scale", &options.scale)
-    read_number(given, "layer_fraction", &options.layer_fraction)
-    read_number(given, "min_cluster_fraction", &options.min_cluster_fraction)
-    read_number(given, "min_cluster_size", &options.min_cluster_size, True)
-    read_number(given, "tolerance", &options.tolerance, True)
-    read_number(given, "bandwidth", &options.bandwidth, True)
-    read_number(given, "delta", &options.delta, True)
-    if options.delta == 0 and given.get("delta") is not None:
+cdef int read_number(str name, value, double* field) except -1:
+    if value is None and field[0] <= 0:
+        return 0
+    field[0] = check_number(name, value)
+    if field[0] == 0 and name == "delta":  # the core would take it for no delta at all
         raise ValueError("delta must be above 0, or None")
-    return options
+    return 0
+
+
+cdef int read_flag(str name, value, int32_t* field) except -1:
+    if value is None and field[0] < 0:
+        return 0
+    field[0] = check_flag(name, value)
+    return 0
+
+
+cdef flag_or_none(int32_t flag):
+    return None if flag < 0 else flag > 0
+
+
+cdef int read_metric(value, int32_t* field) except -1:
+    if not isinstance(value, str) or value not in METRICS:
+        raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {value!r}")
+    field[0] = METRICS[value]
+    return 0
+
+
+cdef metric_name(int32_t metric):
+    for name, code in METRICS.items():
+        if code == metric:
+            return name

@@ -1,52 +1,68 @@
 # The stages that are not clusterings.
 
 
-def potential(X, dict given, box, weights, progress, bint pairwise):
-    cdef size_t n, d
-    n, d = X.shape
-    options = read_options(given, box, weights)
-    result = new_matrix(n, n) if pairwise else empty(n)
-    x, out = <double*>data(X), <double*>data(result)
-    call = begin(given.get("n_threads"), progress)
+def potential(X, Options options not None, n_threads, listener):
+    rows = view_rows(X)
+    potentials = empty(rows.n, FLOAT64)
+    potentials_out = <double*>address_of(potentials)
+    call = start_call(n_threads, listener)
     with nogil:
-        if pairwise:
-            status = lib.mc_potential_matrix(call.workspace, x, n, d, &options, out)
-        else:
-            status = lib.mc_potential(call.workspace, x, n, d, &options, out)
+        status = lib.mc_potential(
+            call.workspace, rows.x, rows.n, rows.d, &options.values, potentials_out
+        )
     call.finish(status)
-    return result
+    return potentials
 
 
-def edge_weighted_tree(X, dict given, box, weights, progress):
-    cdef size_t n, d
-    n, d = X.shape
-    options, parent, rho = read_options(given, box, weights), empty(n, INT32), empty(n)
-    x, parent_out, rho_out = <double*>data(X), <int32_t*>data(parent), <double*>data(rho)
-    call = begin(given.get("n_threads"), progress)
+def potential_matrix(X, Options options not None, n_threads, listener):
+    rows = view_rows(X)
+    matrix = new_matrix(rows.n, rows.n, FLOAT64)
+    matrix_out = <double*>address_of(matrix)
+    call = start_call(n_threads, listener)
     with nogil:
-        status = lib.mc_edge_weighted_tree(call.workspace, x, n, d, &options, parent_out, rho_out)
+        status = lib.mc_potential_matrix(
+            call.workspace, rows.x, rows.n, rows.d, &options.values, matrix_out
+        )
+    call.finish(status)
+    return matrix
+
+
+def edge_weighted_tree(X, Options options not None, n_threads, listener):
+    rows = view_rows(X)
+    parent = empty(rows.n, INT32)
+    rho = empty(rows.n, FLOAT64)
+    parent_out = <int32_t*>address_of(parent)
+    rho_out = <double*>address_of(rho)
+    call = start_call(n_threads, listener)
+    with nogil:
+        status = lib.mc_edge_weighted_tree(
+            call.workspace, rows.x, rows.n, rows.d, &options.values, parent_out, rho_out
+        )
     call.finish(status)
     return parent, rho
 
 
-def knee_noise(potentials, weights):
+def knee_noise(potentials, Options options not None):
     cdef size_t n = len(potentials)
-    options, noise = read_options({}, None, weights), empty(n, BOOL)
-    values, out = <double*>data(potentials), <uint8_t*>data(noise)
-    call = begin(None, None)
+    noise = empty(n, BOOL)
+    potentials_in = <double*>address_of(potentials)
+    noise_out = <uint8_t*>address_of(noise)
+    call = start_call()
     with nogil:
-        status = lib.mc_knee_noise(call.workspace, values, n, &options, out)
+        status = lib.mc_knee_noise(call.workspace, potentials_in, n, &options.values, noise_out)
     call.finish(status)
     return noise
 
 
-def layers(potentials, weights, layer_fraction):
+def layers(potentials, Options options not None):
     cdef size_t n = len(potentials)
-    options = read_options({"layer_fraction": layer_fraction}, None, weights)
-    low, high = empty(n, BOOL), empty(n, BOOL)
-    values, low_out, high_out = <double*>data(potentials), <uint8_t*>data(low), <uint8_t*>data(high)
-    call = begin(None, None)
+    low = empty(n, BOOL)
+    high = empty(n, BOOL)
+    potentials_in = <double*>address_of(potentials)
+    low_out = <uint8_t*>address_of(low)
+    high_out = <uint8_t*>address_of(high)
+    call = start_call()
     with nogil:
-        status = lib.mc_layers(call.workspace, values, n, &options, low_out, high_out)
+        status = lib.mc_layers(call.workspace, potentials_in, n, &options.values, low_out, high_out)
     call.finish(status)
     return low, high

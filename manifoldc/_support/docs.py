@@ -1,19 +1,21 @@
-"""Parameter descriptions that many docstrings share."""
+"""What docstrings do not spell out: shared descriptions, and the core's defaults."""
 
 from collections.abc import Callable
-from textwrap import indent
 from typing import TypeVar
+
+from manifoldc._binding.extension import DEFAULTS, METRICS
 
 Documented = TypeVar("Documented", bound=Callable[..., object])
 
+_METRIC_NAMES = ", ".join(f'"{name}"' for name in METRICS)
 _SHARED = {
     "X": """X : array-like of shape (n_rows, n_features)
     The points, or with ``metric="precomputed"`` their (n_rows, n_rows) distances.""",
     "n_clusters": """n_clusters : int, optional
     The number of clusters. By default it is found from the data.""",
-    "assign_noise": """assign_noise : bool, default True
+    "assign_noise": """assign_noise : bool, default {default}
     Whether noise joins a cluster. If False, it is labelled -1.""",
-    "field": """scale : float, default 10
+    "field": """scale : float, default {default}
     `delta` is the mean distance to the nearest point, over `scale`.
 delta : float, optional
     Points nearer than this pull no harder. If given, `scale` is not used.""",
@@ -21,8 +23,8 @@ delta : float, optional
     The relative error allowed in a potential, which makes large Euclidean data in up to
     three dimensions much faster. 0 is exact. The default is exact up to 50,000 distinct
     points, and 1e-6 beyond.""",
-    "space": """metric : {"euclidean", "sqeuclidean", "manhattan", "cosine", "precomputed"}
-    How distance is measured. The default is "euclidean".
+    "space": f"""metric : {{{_METRIC_NAMES}}}
+    How distance is measured. The default is "{DEFAULTS.metric}".
 box : float or array-like of shape (n_features,), optional
     Periodic boundaries: one length, or one for each axis, with infinity for an open one.""",
     "sample_weight": """sample_weight : array-like of shape (n_rows,), optional
@@ -44,9 +46,9 @@ predecessors : ndarray of shape (n_sources, n_rows)
     If asked for: the last stop before each row on its path, or -1 if there is none.""",
     "reconstruction": """n_components : int, default 2
     The dimensions of the embedding, at most the rank of the centred data.
-n_neighbors : int, default 12
+n_neighbors : int, default {default}
     How many neighbours rebuild each row, up to 1,000. A row that has fewer uses those.
-reg : float, default 0.3
+reg : float, default {default}
     The penalty on the weights, as a share of the trace of the neighbours' Gram matrix.
 ridge : float, optional
     Added to the reconstruction error in every direction, as a share of its mean. By
@@ -81,11 +83,22 @@ linkage_ : ndarray of shape (n_rows - 1, 4)
 
 
 def with_shared_docs(documented: Documented) -> Documented:
-    """Replace each docstring line of the form ``{name}`` with the shared text of that name."""
+    """Fill in a docstring.
+
+    A line of the form ``{name}`` becomes the shared text of that name. In a line such as
+    ``scale : float, default {default}``, the braces become the core's default for that option.
+    """
     lines = (documented.__doc__ or "").split("\n")
-    for at, line in enumerate(lines):
-        margin, brace, name = line.partition("{")
-        if brace and not margin.strip() and name[:-1] in _SHARED:
-            lines[at] = indent(_SHARED[name[:-1]], margin)
-    documented.__doc__ = "\n".join(lines)
+    documented.__doc__ = "\n".join([_filled(line) if "{" in line else line for line in lines])
     return documented
+
+
+def _filled(line: str) -> str:
+    text = line.lstrip()
+    if text.endswith("{default}"):
+        default = getattr(DEFAULTS, text.partition(" : ")[0])
+        return line.replace("{default}", str(default).removesuffix(".0"))
+    if text.startswith("{") and text[1:-1] in _SHARED:
+        margin = line.removesuffix(text)
+        return "\n".join([margin + _filled(each) for each in _SHARED[text[1:-1]].split("\n")])
+    return line

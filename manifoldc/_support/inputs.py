@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from manifoldc._support.types import Floats, Graph, Indices
 
 _FLOAT64 = np.dtype(np.float64)
+# Objects that NumPy might turn into floats, but should not: their types, the cause and the error.
+_NOT_REAL_NUMBERS = (
+    ((str, bytes), "text, where it must be numeric,", TypeError),
+    ((complex, np.complexfloating), "a complex value", ValueError),
+    ((np.datetime64, np.timedelta64), "a date or duration, where it must be numeric,", TypeError),
+)
 
 
 def as_matrix(X: Any, name: str = "X") -> Floats:
@@ -81,7 +87,8 @@ def as_groups(name: str, labels: Any, n_rows: int) -> Indices:
 
 def as_classes(y: Any, n_rows: int) -> Indices:
     """Return a number for each row's class, and refuse a target that is not classes."""
-    classes, labels = as_groups("y", y, n_rows), np.asarray(y).reshape(-1)
+    classes = as_groups("y", y, n_rows)
+    labels = np.asarray(y).reshape(-1)
     if labels.dtype.kind in "fO":
         numbers = [label for label in set(labels.tolist()) if isinstance(label, float)]
         if not all(number.is_integer() for number in numbers):
@@ -109,29 +116,13 @@ def as_graph(name: str, graph: Any, square: bool = True) -> Graph:
     matrix = graph if is_sparse(graph) else as_matrix(graph, name)
     if square and matrix.shape[0] != matrix.shape[-1]:
         raise ValueError(f"{name} must be square, but has shape {matrix.shape}")
-    if not is_sparse(graph):
-        is_edge = matrix != np.inf
-        offsets = np.r_[0, is_edge.sum(axis=1).cumsum()].astype(np.int64)
-        targets = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
-        return offsets, targets[is_edge], matrix[is_edge]
-    if graph.ndim != 2 or not 0 < min(graph.shape) <= max(graph.shape) <= MAX_ROWS:
-        raise ValueError(
-            f"{name} has shape {graph.shape}; it needs 1 to {MAX_ROWS:,} rows and columns"
-        )
-    rows = graph.tocsr()
-    if graph.format == "bsr" and graph.blocksize != (1, 1):  # a block's filling is not edges
-        rows = rows.copy()
-        rows.eliminate_zeros()
-    offsets, count = np.require(rows.indptr, np.int64, ["C", "A"]), rows.indptr[-1]
-    if len(offsets) != rows.shape[0] + 1 or count > min(len(rows.indices), len(rows.data)):
-        raise ValueError(f"{name} is damaged: its indptr does not match its shape and entries")
-    targets = np.require(rows.indices, np.int32, ["C", "A"])
-    return offsets, targets, as_floats(name, rows.data)
+    return _sparse_graph(name, matrix) if is_sparse(graph) else _dense_graph(matrix)
 
 
 def as_floats(name: str, array: np.ndarray) -> Floats:
     """Return an array of real numbers as aligned, C-contiguous float64, copying if need be."""
-    if array.dtype is _FLOAT64 and (flags := array.flags).c_contiguous and flags.aligned:
+    flags = array.flags
+    if array.dtype is _FLOAT64 and flags.c_contiguous and flags.aligned:
         return array
     kind = array.dtype.kind
     if kind == "O":
@@ -155,7 +146,32 @@ def column_names(X: Any) -> list[Any] | None:
     return None if columns is None else list(columns)
 
 
+def _dense_graph(matrix: Floats) -> Graph:
+    is_edge = matrix != np.inf
+    offsets = np.r_[0, is_edge.sum(axis=1).cumsum()].astype(np.int64)
+    targets = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
+    return offsets, targets[is_edge], matrix[is_edge]
+
+
+def _sparse_graph(name: str, matrix: Any) -> Graph:
+    if matrix.ndim != 2 or min(matrix.shape) == 0 or max(matrix.shape) > MAX_ROWS:
+        raise ValueError(
+            f"{name} has shape {matrix.shape}; it needs 1 to {MAX_ROWS:,} rows and columns"
+        )
+    rows = matrix.tocsr()
+    if matrix.format == "bsr" and matrix.blocksize != (1, 1):  # a block's filling is not edges
+        rows = rows.copy()
+        rows.eliminate_zeros()
+    n_stored = min(len(rows.indices), len(rows.data))
+    if len(rows.indptr) != rows.shape[0] + 1 or rows.indptr[-1] > n_stored:
+        raise ValueError(f"{name} is damaged: its indptr does not match its shape and entries")
+    offsets = np.require(rows.indptr, np.int64, ["C", "A"])
+    targets = np.require(rows.indices, np.int32, ["C", "A"])
+    return offsets, targets, as_floats(name, rows.data)
+
+
 def _as_array(name: str, values: Any) -> np.ndarray:
+    """Return a dense array of any dtype, and refuse what would hide a value."""
     if is_sparse(values):
         raise TypeError(f"{name} is sparse, but a dense array is required; use {name}.toarray()")
     try:
@@ -171,19 +187,10 @@ def _as_array(name: str, values: Any) -> np.ndarray:
 
 def _objects_as_floats(name: str, array: np.ndarray) -> Floats:
     kinds = set(map(type, array.flat))
-    for refused, cause, error in (
-        ((str, bytes), "text, where it must be numeric,", TypeError),
-        ((complex, np.complexfloating), "a complex value", ValueError),
-        (
-            (np.datetime64, np.timedelta64),
-            "a date or duration, where it must be numeric,",
-            TypeError,
-        ),
-    ):
-        found = [kind for kind in kinds if issubclass(kind, refused)]
-        if found:
-            is_refused = np.vectorize(lambda value, found=found: type(value) in found)
-            _refuse(name, is_refused(array), cause, error)
+    for refused, cause, error in _NOT_REAL_NUMBERS:
+        if any(issubclass(kind, refused) for kind in kinds):
+            is_refused = np.array([isinstance(value, refused) for value in array.flat])
+            _refuse(name, is_refused.reshape(array.shape), cause, error)
     if not all(issubclass(kind, int | float | np.number) for kind in kinds):
         _refuse(name, np.vectorize(_is_missing)(array), "a missing value")
     try:
@@ -194,14 +201,18 @@ def _objects_as_floats(name: str, array: np.ndarray) -> Floats:
 
 def _is_missing(value: Any) -> bool:
     """Tell None, NaN and pandas' NA, whose comparisons are neither true nor false."""
+    if value is None:
+        return True
     same = value == value
-    return value is None or same is value is not True or (np.ndim(same) == 0 and not same)
+    if same is value and value is not True:  # comparing NA gives NA
+        return True
+    return np.ndim(same) == 0 and not same
 
 
 def _refuse(name: str, bad: np.ndarray, cause: str, error: type[Exception] = ValueError) -> None:
-    if bad.any():
-        place = np.unravel_index(bad.argmax(), bad.shape)
-        where = ", ".join(
-            f"{axis} {at}" for axis, at in zip(("row", "column"), place, strict=False)
-        )
-        raise error(f"{name} has {cause} at {where}")
+    """If any entry is bad, raise an error that gives the place of the first."""
+    if not bad.any():
+        return
+    place = np.unravel_index(bad.argmax(), bad.shape)
+    where = ", ".join(f"{axis} {at}" for axis, at in zip(("row", "column"), place, strict=False))
+    raise error(f"{name} has {cause} at {where}")

@@ -1,7 +1,7 @@
 """Names for the types in the package's annotations."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Graph = tuple[NDArray[np.int64], Indices, Floats]  # offsets, targets and lengths
+Model = dict[str, Any]  # mc_model's fields by name: numbers, and arrays as bytes or None
 Metric = Literal["euclidean", "sqeuclidean", "manhattan", "cosine", "precomputed"]
 Listener = Callable[[str, float], object]
 Progress = bool | Listener
