@@ -4,25 +4,29 @@
 from manifoldc.core.runtime.platform cimport block_free, block_new
 
 cdef enum:
+    # More blocks than any call holds at once.
     MAX_BLOCKS = 128
+    # A block that had to grow will probably grow again, so it gets one part in this many extra.
+    HEADROOM_DIVISOR = 8
 
 
 cdef struct Arena:
-    void* block[MAX_BLOCKS]
-    size_t size[MAX_BLOCKS]
-    int used
+    void* block[MAX_BLOCKS]  # NULL where none has been allocated
+    size_t size[MAX_BLOCKS]  # of each block, in bytes
+    int used  # the blocks below this are in use, and the rest wait to be used again
 
 
 cdef inline void* push_block(Arena* arena, size_t size) noexcept nogil:
     """Return the next block with room for `size` bytes, or NULL."""
-    top = arena.used
+    cdef int top = arena.used
     if top == MAX_BLOCKS:
         return NULL
     if arena.block[top] == NULL or arena.size[top] < size:
         if arena.block[top] != NULL:
-            size += size // 8  # a block that grew once will grow again
+            size += size // HEADROOM_DIVISOR
         block_free(arena.block[top])
-        arena.block[top] = block_new(size + (size == 0))
+        # Asking for no bytes may give NULL, which would look like a failure.
+        arena.block[top] = block_new(max(size, <size_t>1))
         if arena.block[top] == NULL:
             arena.size[top] = 0
             return NULL
@@ -32,6 +36,8 @@ cdef inline void* push_block(Arena* arena, size_t size) noexcept nogil:
 
 
 cdef inline size_t arena_bytes(const Arena* arena) noexcept nogil:
+    """Return the size of all the blocks, whether or not they are in use."""
+    cdef Py_ssize_t i
     cdef size_t total = 0
     for i in range(MAX_BLOCKS):
         total += arena.size[i]
@@ -40,9 +46,11 @@ cdef inline size_t arena_bytes(const Arena* arena) noexcept nogil:
 
 cdef inline void trim_arena(Arena* arena) noexcept nogil:
     """Free the blocks that are not in use."""
+    cdef Py_ssize_t i
     for i in range(arena.used, MAX_BLOCKS):
         block_free(arena.block[i])
-        arena.block[i], arena.size[i] = NULL, 0
+        arena.block[i] = NULL
+        arena.size[i] = 0
 
 
 cdef inline void free_arena(Arena* arena) noexcept nogil:

@@ -1,76 +1,105 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""A four-way min-heap of numbered items whose keys can change."""
+"""A four-way min-heap of numbered items whose keys can fall.
+
+The children of place p are the places 4p + 1 to 4p + 4.
+"""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices
-from manifoldc.core.runtime.workspace cimport Workspace, failed
+cdef enum:
+    # Infinite keys after the last place, so that four children can always be compared.
+    HEAP_PADDING = 4
 
 
 cdef struct Heap:
-    double* key  # infinite past the end, so that four children can always be compared
-    int32_t* item
-    int32_t* place  # of each item, or -1
+    double* key  # at each place; infinite from `size` on
+    int32_t* item  # at each place
+    int32_t* place  # of each item, or -1 if it is not in the heap
     Py_ssize_t size
 
 
 cdef inline Heap new_heap_in(
     double* key, int32_t* item, int32_t* place, Py_ssize_t room
 ) noexcept nogil:
-    """Return an empty heap in the given memory. `key` has four more entries than `room`."""
-    for i in range(room + 4):
+    """Return an empty heap for the items below `room`, in the given memory.
+
+    `item` and `place` have `room` entries, and `key` has HEAP_PADDING more.
+    """
+    cdef Py_ssize_t i
+    for i in range(room + HEAP_PADDING):
         key[i] = INFINITY
     for i in range(room):
         place[i] = -1
-    return Heap(key, item, place, 0)
+    return Heap(key=key, item=item, place=place, size=0)
 
 
-cdef inline Heap new_heap(Workspace* ws, Py_ssize_t room) noexcept nogil:
-    key, item, place = alloc_doubles(ws, room + 4), alloc_indices(ws, room), alloc_indices(ws, room)
-    return new_heap_in(key, item, place, room) if not failed(ws) else Heap(NULL, NULL, NULL, 0)
+cdef inline Py_ssize_t parent_place(Py_ssize_t place) noexcept nogil:
+    return (place - 1) >> 2
 
 
-cdef inline void put(Heap* heap, Py_ssize_t at, int32_t item, double key) noexcept nogil:
-    heap.key[at], heap.item[at], heap.place[item] = key, item, <int32_t>at
+cdef inline Py_ssize_t first_child_place(Py_ssize_t place) noexcept nogil:
+    return 4 * place + 1
 
 
-cdef inline void rise(Heap* heap, Py_ssize_t at, int32_t item, double key) noexcept nogil:
-    while at > 0 and key < heap.key[(at - 1) >> 2]:
-        put(heap, at, heap.item[(at - 1) >> 2], heap.key[(at - 1) >> 2])
-        at = (at - 1) >> 2
-    put(heap, at, item, key)
+cdef inline void put_item(Heap* heap, Py_ssize_t place, int32_t item, double key) noexcept nogil:
+    heap.key[place] = key
+    heap.item[place] = item
+    heap.place[item] = <int32_t>place
 
 
-cdef inline Py_ssize_t sink_hole(Heap* heap, Py_ssize_t at) noexcept nogil:
-    """Move the least child up, level by level, and return where the hole ends."""
-    cdef Py_ssize_t left, right, go_right
-    while 4 * at + 1 < heap.size:  # by arithmetic: these comparisons cannot be predicted
-        child = heap.key + 4 * at + 1
-        left, right = child[1] < child[0], 2 + (child[3] < child[2])
-        go_right = min(child[2], child[3]) < min(child[0], child[1])
-        least = 4 * at + 1 + left + ((right - left) & -go_right)
-        put(heap, at, heap.item[least], heap.key[least])
-        at = least
-    return at
+cdef inline void sift_up(Heap* heap, Py_ssize_t hole, int32_t item, double key) noexcept nogil:
+    """Put an item into a hole, or as far above it as its key belongs."""
+    cdef Py_ssize_t parent
+    while hole > 0 and key < heap.key[parent_place(hole)]:
+        parent = parent_place(hole)
+        put_item(heap, hole, heap.item[parent], heap.key[parent])
+        hole = parent
+    put_item(heap, hole, item, key)
+
+
+cdef inline Py_ssize_t least_of_four(const double* key) noexcept nogil:
+    """Return which of four keys is the least.
+
+    It uses arithmetic in place of branches, because these comparisons cannot be predicted.
+    """
+    cdef Py_ssize_t left = key[1] < key[0]
+    cdef Py_ssize_t right = 2 + (key[3] < key[2])
+    cdef Py_ssize_t right_wins = min(key[2], key[3]) < min(key[0], key[1])
+    return left + ((right - left) & -right_wins)
+
+
+cdef inline Py_ssize_t sink_hole(Heap* heap, Py_ssize_t hole) noexcept nogil:
+    """Move the least child up into the hole, level by level, and return where the hole ends."""
+    cdef Py_ssize_t least
+    while first_child_place(hole) < heap.size:
+        least = first_child_place(hole) + least_of_four(heap.key + first_child_place(hole))
+        put_item(heap, hole, heap.item[least], heap.key[least])
+        hole = least
+    return hole
 
 
 cdef inline void lower_key(Heap* heap, int32_t item, double key) noexcept nogil:
     """Add an item, or lower its key."""
-    cdef Py_ssize_t at = heap.place[item]
-    cdef bint is_new = at < 0
-    at = heap.size if is_new else at
+    cdef Py_ssize_t place = heap.place[item]
+    cdef bint is_new = place < 0
+    # Whether the item is new cannot be predicted, so this is written without a branch.
+    place = heap.size if is_new else place
     heap.size += is_new
-    rise(heap, at, item, key)
+    sift_up(heap, place, item, key)
 
 
 cdef inline int32_t pop_least(Heap* heap) noexcept nogil:
-    """Remove and return an item with the least key."""
-    top = heap.item[0]
+    """Remove and return an item with the least key. The heap must not be empty."""
+    cdef int32_t least_item = heap.item[0]
+    cdef Py_ssize_t hole
+    cdef double last_key
     heap.size -= 1
     last_key = heap.key[heap.size]
     heap.key[heap.size] = INFINITY
     if heap.size > 0:
-        rise(heap, sink_hole(heap, 0), heap.item[heap.size], last_key)
-    heap.place[top] = -1
-    return top
+        # The last item usually belongs near the bottom, so the hole goes all the way down first.
+        hole = sink_hole(heap, 0)
+        sift_up(heap, hole, heap.item[heap.size], last_key)
+    heap.place[least_item] = -1
+    return least_item

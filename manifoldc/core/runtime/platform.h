@@ -1,135 +1,325 @@
-/* What Cython cannot say: threads, atomics, the clock, aligned memory and the CPU probe. */
+/* What Cython cannot say: threads, the clock, aligned memory, atomics and the CPU probe.
+ * platform.pxd says what each function does. */
 #ifndef MC_PLATFORM_H
 #define MC_PLATFORM_H
+
 #include <stdint.h>
 #include <stdlib.h>
+
+/* In bytes. It is also the size of the widest vector. */
+enum { MC_CACHE_LINE_SIZE = 64 };
 
 typedef struct {
     void (*run)(void *);
     void *argument;
 } thread_start;
 
+/* ---- Threads, the clock and memory on Windows ---- */
 #ifdef _WIN32
+
 #include <fenv.h>
 #include <malloc.h>
 #include <process.h>
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
-#undef near /* Cython keeps the names of a struct's fields, and these are natural ones */
+
+/* windows.h defines these two as macros, which would erase a struct field of either name. */
+#undef near
 #undef far
-typedef struct { thread_start start; HANDLE handle; fenv_t arithmetic; } thread;
-static unsigned __stdcall thread_main(void *p) {
-    thread *t = p;
-    fesetenv(&t->arithmetic); /* round as the caller does; POSIX threads inherit that */
-    t->start.run(t->start.argument);
+
+typedef struct {
+    thread_start start;
+    HANDLE handle;
+    fenv_t arithmetic; /* the floating-point settings of the thread that launched it */
+} thread;
+
+static unsigned __stdcall thread_main(void *argument) {
+    thread *self = argument;
+    /* Every thread must round as the caller does. Only POSIX threads inherit that. */
+    fesetenv(&self->arithmetic);
+    self->start.run(self->start.argument);
     return 0;
 }
-static inline int thread_launch(thread *t) {
-    fegetenv(&t->arithmetic);
-    return (t->handle = (HANDLE)_beginthreadex(NULL, 0, thread_main, t, 0, NULL)) != 0;
+
+static inline int thread_launch(thread *self) {
+    fegetenv(&self->arithmetic);
+    self->handle = (HANDLE)_beginthreadex(NULL, 0, thread_main, self, 0, NULL);
+    return self->handle != 0;
 }
-static inline void thread_join(thread *t) { WaitForSingleObject(t->handle, INFINITE); CloseHandle(t->handle); }
-static inline void thread_yield(void) { SwitchToThread(); }
-static inline void thread_nap(void) { Sleep(1); }
-static inline int64_t process_id(void) { return GetCurrentProcessId(); }
+
+static inline void thread_join(thread *self) {
+    WaitForSingleObject(self->handle, INFINITE);
+    CloseHandle(self->handle);
+}
+
+static inline void thread_yield(void) {
+    SwitchToThread();
+}
+
+static inline void thread_nap(void) {
+    Sleep(1); /* in milliseconds, so this is the shortest */
+}
+
 static inline double clock_seconds(void) {
-    LARGE_INTEGER ticks, rate;
+    LARGE_INTEGER ticks, ticks_per_second;
     QueryPerformanceCounter(&ticks);
-    QueryPerformanceFrequency(&rate);
-    return (double)ticks.QuadPart / (double)rate.QuadPart;
+    QueryPerformanceFrequency(&ticks_per_second);
+    return (double)ticks.QuadPart / (double)ticks_per_second.QuadPart;
 }
+
 static inline int usable_cpus(void) {
-    DWORD_PTR mask = 0, system_mask;
+    DWORD_PTR allowed = 0;
+    DWORD_PTR present;
     int count = 0;
-    GetProcessAffinityMask(GetCurrentProcess(), &mask, &system_mask);
-    for (; mask; mask &= mask - 1) count++;
+    GetProcessAffinityMask(GetCurrentProcess(), &allowed, &present);
+    while (allowed) {
+        allowed &= allowed - 1; /* This clears the lowest set bit. */
+        count++;
+    }
     return count;
 }
-static inline void *block_new(size_t size) { return _aligned_malloc(size, 64); }
-static inline void block_free(void *block) { _aligned_free(block); }
+
+static inline int64_t process_id(void) {
+    return GetCurrentProcessId();
+}
+
+static inline void *block_new(size_t size) {
+    return _aligned_malloc(size, MC_CACHE_LINE_SIZE);
+}
+
+static inline void block_free(void *block) {
+    _aligned_free(block);
+}
+
+/* ---- Threads, the clock and memory on POSIX systems ---- */
 #else
+
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
-typedef struct { thread_start start; pthread_t handle; } thread;
-static void *thread_main(void *p) { thread_start *s = p; s->run(s->argument); return NULL; }
-static inline int thread_launch(thread *t) {
+
+typedef struct {
+    thread_start start;
+    pthread_t handle;
+} thread;
+
+static void *thread_main(void *argument) {
+    thread_start *start = argument;
+    start->run(start->argument);
+    return NULL;
+}
+
+static inline int thread_launch(thread *self) {
+    const size_t stack_size = (size_t)1 << 20; /* musl's default is too small. */
     pthread_attr_t settings;
     int error;
-    if (pthread_attr_init(&settings)) return 0;
-    pthread_attr_setstacksize(&settings, (size_t)1 << 20); /* musl's default is too small */
-    error = pthread_create(&t->handle, &settings, thread_main, &t->start);
+    if (pthread_attr_init(&settings) != 0) {
+        return 0;
+    }
+    pthread_attr_setstacksize(&settings, stack_size);
+    error = pthread_create(&self->handle, &settings, thread_main, &self->start);
     pthread_attr_destroy(&settings);
-    return !error;
+    return error == 0;
 }
-static inline void thread_join(thread *t) { pthread_join(t->handle, NULL); }
-static inline void thread_yield(void) { sched_yield(); }
-static inline int64_t process_id(void) { return getpid(); }
-static inline void thread_nap(void) { struct timespec nap = {0, 50000}; nanosleep(&nap, NULL); }
+
+static inline void thread_join(thread *self) {
+    pthread_join(self->handle, NULL);
+}
+
+static inline void thread_yield(void) {
+    sched_yield();
+}
+
+static inline void thread_nap(void) {
+    /* This frees the core, and is short enough that the next job hardly waits. */
+    const struct timespec nap = {.tv_sec = 0, .tv_nsec = 50000};
+    nanosleep(&nap, NULL);
+}
+
 static inline double clock_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
 static inline int usable_cpus(void) {
 #ifdef CPU_COUNT
     cpu_set_t allowed;
-    if (!sched_getaffinity(0, sizeof allowed, &allowed)) return CPU_COUNT(&allowed);
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        return CPU_COUNT(&allowed);
+    }
 #endif
     return (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
+
+static inline int64_t process_id(void) {
+    return getpid();
+}
+
+/* A large block asks for huge pages, which take fewer faults to touch. */
 static inline void *block_new(size_t size) {
     const size_t huge_page = (size_t)2 << 20;
+    const size_t alignment = size < huge_page ? (size_t)MC_CACHE_LINE_SIZE : huge_page;
     void *block;
-    if (posix_memalign(&block, size < huge_page ? 64 : huge_page, size)) return NULL;
+    if (posix_memalign(&block, alignment, size) != 0) {
+        return NULL;
+    }
 #ifdef MADV_HUGEPAGE
-    if (size >= huge_page) madvise(block, size, MADV_HUGEPAGE);
+    if (size >= huge_page) {
+        madvise(block, size, MADV_HUGEPAGE);
+    }
 #endif
     return block;
 }
-static inline void block_free(void *block) { free(block); }
-#endif
 
-#ifdef _MSC_VER
-#include <intrin.h>
-static inline int64_t atomic_get(int64_t *p) { return _InterlockedCompareExchange64(p, 0, 0); }
-static inline void atomic_set(int64_t *p, int64_t value) { _InterlockedExchange64(p, value); }
-static inline void atomic_add(int64_t *p, int64_t value) { _InterlockedExchangeAdd64(p, value); }
-static inline int atomic_claim(int64_t *p, int64_t seen) { return _InterlockedCompareExchange64(p, seen + 1, seen) == seen; }
-static inline int lowest_bit(unsigned bits) { unsigned long at; _BitScanForward(&at, bits); return (int)at; }
-static inline int bit_length(uint64_t bits) { unsigned long at; return _BitScanReverse64(&at, bits) ? (int)at + 1 : 0; }
-static inline void prefetch(const void *p) { PreFetchCacheLine(PF_TEMPORAL_LEVEL_1, p); }
-#else
-static inline int64_t atomic_get(int64_t *p) { return __atomic_load_n(p, __ATOMIC_ACQUIRE); }
-static inline void atomic_set(int64_t *p, int64_t value) { __atomic_store_n(p, value, __ATOMIC_RELEASE); }
-static inline void atomic_add(int64_t *p, int64_t value) { __atomic_fetch_add(p, value, __ATOMIC_ACQ_REL); }
-static inline int atomic_claim(int64_t *p, int64_t seen) { return __sync_bool_compare_and_swap(p, seen, seen + 1); }
-static inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
-static inline int bit_length(uint64_t bits) { return bits ? 64 - __builtin_clzll(bits) : 0; }
-static inline void prefetch(const void *p) { __builtin_prefetch(p); }
-#endif
-
-/* 0: the baseline; 1: AVX2 with FMA; 2: AVX-512 F, DQ, BW and VL. */
-#if defined(__x86_64__) || defined(_M_X64)
-#ifdef _MSC_VER
-#define CPUID(r, leaf) __cpuidex((int *)r, leaf, 0)
-static inline unsigned saved_registers(void) { return (unsigned)_xgetbv(0); }
-#else
-#define CPUID(r, leaf) __asm__("cpuid" : "=a"(r[0]), "=b"(r[1]), "=c"(r[2]), "=d"(r[3]) : "a"(leaf), "c"(0))
-static inline unsigned saved_registers(void) { unsigned a, d; __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0)); return a; }
-#endif
-static inline int probe_cpu(void) {
-    const unsigned fma_xsave_avx = 0x18001000u, avx2 = 0x20u, avx512 = 0xC0030000u;
-    unsigned r[4];
-    CPUID(r, 1);
-    if ((r[2] & fma_xsave_avx) != fma_xsave_avx || (saved_registers() & 0x06) != 0x06) return 0;
-    CPUID(r, 7);
-    if (!(r[1] & avx2)) return 0;
-    return (r[1] & avx512) == avx512 && (saved_registers() & 0xE6) == 0xE6 ? 2 : 1;
+static inline void block_free(void *block) {
+    free(block);
 }
+
+#endif
+
+/* ---- Atomics, bits and prefetching with MSVC ---- */
+#ifdef _MSC_VER
+
+#include <intrin.h>
+
+static inline int64_t atomic_get(int64_t *target) {
+    return _InterlockedCompareExchange64(target, 0, 0);
+}
+
+static inline void atomic_set(int64_t *target, int64_t value) {
+    _InterlockedExchange64(target, value);
+}
+
+static inline void atomic_add(int64_t *target, int64_t value) {
+    _InterlockedExchangeAdd64(target, value);
+}
+
+static inline int atomic_claim(int64_t *target, int64_t seen) {
+    return _InterlockedCompareExchange64(target, seen + 1, seen) == seen;
+}
+
+static inline int lowest_bit(unsigned bits) {
+    unsigned long position;
+    _BitScanForward(&position, bits);
+    return (int)position;
+}
+
+static inline int bit_length(uint64_t bits) {
+    unsigned long position;
+    return _BitScanReverse64(&position, bits) ? (int)position + 1 : 0;
+}
+
+static inline void prefetch(const void *address) {
+    PreFetchCacheLine(PF_TEMPORAL_LEVEL_1, address);
+}
+
+/* ---- Atomics, bits and prefetching with gcc and clang ---- */
 #else
-static inline int probe_cpu(void) { return 0; }
+
+static inline int64_t atomic_get(int64_t *target) {
+    return __atomic_load_n(target, __ATOMIC_ACQUIRE);
+}
+
+static inline void atomic_set(int64_t *target, int64_t value) {
+    __atomic_store_n(target, value, __ATOMIC_RELEASE);
+}
+
+static inline void atomic_add(int64_t *target, int64_t value) {
+    __atomic_fetch_add(target, value, __ATOMIC_ACQ_REL);
+}
+
+static inline int atomic_claim(int64_t *target, int64_t seen) {
+    return __sync_bool_compare_and_swap(target, seen, seen + 1);
+}
+
+static inline int lowest_bit(unsigned bits) {
+    return __builtin_ctz(bits);
+}
+
+static inline int bit_length(uint64_t bits) {
+    return bits ? 64 - __builtin_clzll(bits) : 0;
+}
+
+static inline void prefetch(const void *address) {
+    __builtin_prefetch(address);
+}
+
 #endif
+
+/* ---- The CPU probe ---- */
+
+enum { MC_LEVEL_BASELINE = 0, MC_LEVEL_AVX2 = 1, MC_LEVEL_AVX512 = 2 };
+
+#if defined(__x86_64__) || defined(_M_X64)
+
+/* read_cpuid gives one leaf of the processor's features, as eax, ebx, ecx and edx.
+ * saved_registers gives a bit for each kind of register that the system keeps for a thread. */
+#ifdef _MSC_VER
+
+static inline void read_cpuid(unsigned leaf, unsigned out[4]) {
+    __cpuidex((int *)out, (int)leaf, 0);
+}
+
+static inline unsigned saved_registers(void) {
+    return (unsigned)_xgetbv(0);
+}
+
+#else
+
+static inline void read_cpuid(unsigned leaf, unsigned out[4]) {
+    __asm__("cpuid" : "=a"(out[0]), "=b"(out[1]), "=c"(out[2]), "=d"(out[3]) : "a"(leaf), "c"(0));
+}
+
+static inline unsigned saved_registers(void) {
+    unsigned low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return low;
+}
+
 #endif
+
+static inline int has_all_bits(unsigned bits, unsigned wanted) {
+    return (bits & wanted) == wanted;
+}
+
+/* An instruction set works if the processor has it and the system saves its registers. */
+static inline int probe_cpu(void) {
+    const unsigned fma_osxsave_avx = 0x18001000u;   /* in ecx of leaf 1 */
+    const unsigned avx2 = 0x20u;                    /* in ebx of leaf 7 */
+    const unsigned avx512_f_dq_bw_vl = 0xC0030000u; /* in ebx of leaf 7 */
+    const unsigned avx_registers = 0x06u;
+    const unsigned avx512_registers = 0xE6u;
+    const int ebx = 1;
+    const int ecx = 2;
+    unsigned features[4];
+
+    /* Without OSXSAVE, saved_registers would be an illegal instruction, so this comes first. */
+    read_cpuid(1, features);
+    if (!has_all_bits(features[ecx], fma_osxsave_avx)) {
+        return MC_LEVEL_BASELINE;
+    }
+    if (!has_all_bits(saved_registers(), avx_registers)) {
+        return MC_LEVEL_BASELINE;
+    }
+    read_cpuid(7, features);
+    if (!has_all_bits(features[ebx], avx2)) {
+        return MC_LEVEL_BASELINE;
+    }
+    if (!has_all_bits(features[ebx], avx512_f_dq_bw_vl)) {
+        return MC_LEVEL_AVX2;
+    }
+    return has_all_bits(saved_registers(), avx512_registers) ? MC_LEVEL_AVX512 : MC_LEVEL_AVX2;
+}
+
+#else
+
+static inline int probe_cpu(void) {
+    return MC_LEVEL_BASELINE;
+}
+
+#endif
+
+#endif /* MC_PLATFORM_H */

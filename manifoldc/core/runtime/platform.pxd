@@ -1,5 +1,5 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""Declarations of platform.h."""
+"""What the core needs of the system and the processor. platform.h defines it for each."""
 
 from libc.stdint cimport int64_t, uint64_t
 
@@ -10,6 +10,11 @@ cdef enum:
 
 
 cdef extern from "runtime/platform.h" nogil:
+    enum:
+        CACHE_LINE_SIZE "MC_CACHE_LINE_SIZE"
+
+    # Threads
+
     ctypedef struct thread_start:
         void (*run)(void*) noexcept nogil
         void* argument
@@ -17,23 +22,43 @@ cdef extern from "runtime/platform.h" nogil:
     ctypedef struct thread:
         thread_start start
 
+    # Begin start.run(start.argument) on a new thread, and tell whether the system gave one.
     bint thread_launch(thread*)
     void thread_join(thread*)
+    # Let another thread have this core, if one is waiting.
     void thread_yield()
+    # Sleep for a millisecond or less.
     void thread_nap()
+
+    # The process and the machine
+
+    # The time since some fixed moment. It never goes back.
     double clock_seconds()
+    # How many cores this process may run on, or less than 1 if that is not known.
     int usable_cpus()
     int64_t process_id()
+    # The widest instruction set that works here: 0 for the baseline, 1 for AVX2, 2 for AVX-512.
     int probe_cpu()
 
-    void* block_new(size_t)
-    void block_free(void*)
-    void prefetch(const void*)
+    # Memory
 
-    int64_t atomic_get(int64_t*)
-    void atomic_set(int64_t*, int64_t)
-    void atomic_add(int64_t*, int64_t)
-    bint atomic_claim(int64_t*, int64_t seen)
+    # Return memory that starts on a cache line, or NULL.
+    void* block_new(size_t size)
+    void block_free(void* block)
+    # Start to bring an address into the cache. It need not be valid.
+    void prefetch(const void* address)
 
-    int lowest_bit(unsigned)
-    int bit_length(uint64_t)
+    # Atomics. A thread that gets a value also sees all that was written before the value was set.
+
+    int64_t atomic_get(int64_t* target)
+    void atomic_set(int64_t* target, int64_t value)
+    void atomic_add(int64_t* target, int64_t value)
+    # Add one to the target if it still equals `seen`, and tell whether it did.
+    bint atomic_claim(int64_t* target, int64_t seen)
+
+    # Bits
+
+    # The position of the lowest set bit. There must be one.
+    int lowest_bit(unsigned bits)
+    # As Python's int.bit_length.
+    int bit_length(uint64_t bits)

@@ -1,47 +1,76 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""Reports of a call's progress, through which the caller can also cancel it."""
+"""Reports of a call's progress, through which the caller can also cancel it.
+
+A call is a series of named stages. Each is reported from 0 to 1, and may be divided into steps.
+"""
 
 from manifoldc.core.header cimport MC_CANCELLED
 from manifoldc.core.runtime.platform cimport atomic_get, atomic_set, clock_seconds
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 
 
-cdef inline void report(Workspace* ws, double fraction) noexcept nogil:
+cdef extern from *:
+    """
+    #define SECONDS_BETWEEN_REPORTS 0.05
+    #define MOST_UNFINISHED_PROGRESS 0.999
+    """
+    # This is often enough for a progress bar and for Ctrl-C, and keeps a slow callback cheap.
+    const double SECONDS_BETWEEN_REPORTS
+    # A fraction of 1 is kept for the end of a stage.
+    const double MOST_UNFINISHED_PROGRESS
+
+
+cdef inline bint is_reporting(const Workspace* ws) noexcept nogil:
+    return ws.progress != NULL and ws.stage != NULL and not failed(ws)
+
+
+cdef inline void report_progress(Workspace* ws, double fraction) noexcept nogil:
+    """Call the callback, and cancel the call if it asks for that."""
     if ws.progress(ws.progress_context, ws.stage, fraction):
         fail(ws, MC_CANCELLED, "cancelled by the progress callback", 0, 0)
         atomic_set(&ws.pool.cancelled, True)
 
 
 cdef inline void finish_stage(Workspace* ws) noexcept nogil:
-    if ws.progress != NULL and ws.stage != NULL and not failed(ws):
-        report(ws, 1)
+    if is_reporting(ws):
+        report_progress(ws, 1)
 
 
 cdef inline void begin_stage(Workspace* ws, const char* name) noexcept nogil:
+    """Finish the running stage, if there is one, and begin the next."""
     finish_stage(ws)
     ws.stage = name
-    ws.stage_done = ws.stage_share = ws.stage_reported = 0
-    if ws.progress != NULL and not failed(ws):
-        report(ws, 0)
+    ws.step_start = 0
+    ws.step_share = 0
+    ws.stage_reached = 0
+    if is_reporting(ws):
+        report_progress(ws, 0)
 
 
 cdef inline void begin_step(Workspace* ws, double share) noexcept nogil:
     """Say that the work that comes next is this share of its stage."""
-    ws.stage_done, ws.stage_share = ws.stage_done + ws.stage_share, share
+    ws.step_start += ws.step_share
+    ws.step_share = share
 
 
 cdef inline bint interrupted(Workspace* ws, double fraction) noexcept nogil:
-    """Report, at most 20 times a second, how far the work is. For the calling thread only."""
-    if ws.progress != NULL and ws.stage != NULL and not failed(ws):
-        ws.stage_reported = max(ws.stage_reported, ws.stage_done + fraction * ws.stage_share)
+    """Note what fraction of the step is done, and tell whether the call has failed or is cancelled.
+
+    The callback hears of it if a report is due. Only the calling thread may use this.
+    """
+    cdef double now
+    if is_reporting(ws):
+        ws.stage_reached = max(ws.stage_reached, ws.step_start + fraction * ws.step_share)
         now = clock_seconds()
         if now >= ws.next_report:
-            if ws.next_report > 0:
-                report(ws, min(ws.stage_reported, 0.999))  # 1 is for the stage's end
-            ws.next_report = now + 0.05
+            if ws.next_report > 0:  # The first time in a call only starts the clock.
+                report_progress(ws, min(ws.stage_reached, MOST_UNFINISHED_PROGRESS))
+            ws.next_report = now + SECONDS_BETWEEN_REPORTS
     return failed(ws)
 
 
 cdef inline bint task_interrupted(Workspace* ws, int worker) noexcept nogil:
-    """Tell a long task, on any thread, to give up."""
-    return interrupted(ws, 0) if worker == 0 else atomic_get(&ws.pool.cancelled)
+    """Tell a long task, on any thread, whether to give up."""
+    if worker == 0:
+        return interrupted(ws, 0)
+    return atomic_get(&ws.pool.cancelled)

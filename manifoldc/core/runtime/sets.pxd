@@ -1,5 +1,8 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""Disjoint sets over an array of links. A set's lowest member stands for it."""
+"""Disjoint sets over an array of links.
+
+Each member links to a lower member of its set. The lowest links to itself, and stands for the set.
+"""
 
 from libc.stdint cimport int32_t
 
@@ -13,6 +16,7 @@ cdef inline int32_t* new_disjoint_sets(Workspace* ws, Py_ssize_t count) noexcept
 
 
 cdef inline int32_t find_set(int32_t* link, Py_ssize_t member) noexcept nogil:
+    """Return the lowest member of a member's set, and halve the path to it on the way."""
     while link[member] != member:
         link[member] = link[link[member]]
         member = link[member]
@@ -21,12 +25,15 @@ cdef inline int32_t find_set(int32_t* link, Py_ssize_t member) noexcept nogil:
 
 cdef inline bint unite(int32_t* link, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
     """Join the sets of a and b, and tell whether they were apart."""
-    first, second = find_set(link, a), find_set(link, b)
-    link[max(first, second)] = min(first, second)
-    return first != second
+    cdef int32_t root_a = find_set(link, a)
+    cdef int32_t root_b = find_set(link, b)
+    link[max(root_a, root_b)] = min(root_a, root_b)
+    return root_a != root_b
 
 
 cdef inline void flatten_sets(int32_t* link, Py_ssize_t count) noexcept nogil:
     """Make every link point straight at its set's lowest member."""
+    cdef Py_ssize_t i
+    # One pass is enough, because a link leads to a lower member, which is already done.
     for i in range(count):
         link[i] = link[link[i]]

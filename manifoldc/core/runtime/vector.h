@@ -1,14 +1,26 @@
-/* One name for each vector instruction that the core uses. vector.pxd says what they do. */
+/* One name for each vector instruction that the core uses. vector.pxd says what they do.
+ *
+ * The prefix of an operation tells what it works on:
+ *     v_  v_doubles, which has V_WIDTH doubles
+ *     f_  v_floats, which has twice as many floats
+ *     p_  v_pairs, which has as many pairs of 16-bit integers as there are floats
+ *     s_  v_sums, which has a 32-bit integer for each pair
+ *
+ * These are macros, and some use an argument twice, so arguments must have no side effects. */
 #ifndef MC_VECTOR_H
 #define MC_VECTOR_H
 
+/* ---- ARM, with NEON ---- */
 #if defined(__aarch64__) || defined(_M_ARM64)
+
 #include <arm_neon.h>
+
+enum { V_WIDTH = 2 };
 typedef float64x2_t v_doubles;
 typedef float32x4_t v_floats;
-typedef int16x4x2_t v_pairs;
+typedef int16x4x2_t v_pairs; /* val[0] has the first of each pair, and val[1] the second */
 typedef int32x4_t v_sums;
-enum { V_WIDTH = 2 };
+
 #define v_load vld1q_f64
 #define v_store vst1q_f64
 #define v_splat vdupq_n_f64
@@ -16,69 +28,99 @@ enum { V_WIDTH = 2 };
 #define v_subtract vsubq_f64
 #define v_multiply vmulq_f64
 #define v_divide vdivq_f64
-#define v_root vsqrtq_f64
-#define v_least vminq_f64
-#define v_greatest vmaxq_f64
-#define v_if_less(a, b, x, y) vbslq_f64(vcltq_f64(a, b), x, y)
+#define v_square_root vsqrtq_f64
+#define v_minimum vminq_f64
+#define v_maximum vmaxq_f64
+#define v_if_less(a, b, then, otherwise) vbslq_f64(vcltq_f64(a, b), then, otherwise)
 #define v_any_less(a, b) (vmaxvq_u32(vreinterpretq_u32_u64(vcltq_f64(a, b))) != 0)
 #define v_any_at_most(a, b) (vmaxvq_u32(vreinterpretq_u32_u64(vcleq_f64(a, b))) != 0)
-#define v_minus_half_bits(c, a) vreinterpretq_f64_u64(vsubq_u64(vdupq_n_u64(c), vshrq_n_u64(vreinterpretq_u64_f64(a), 1)))
+#define v_minus_half_bits(bits, a) \
+    vreinterpretq_f64_u64(vsubq_u64(vdupq_n_u64(bits), vshrq_n_u64(vreinterpretq_u64_f64(a), 1)))
+
 #define f_load vld1q_f32
 #define f_splat vdupq_n_f32
 #define f_subtract vsubq_f32
 #define f_multiply vmulq_f32
 #define f_any_at_most(a, b) (vmaxvq_u32(vcleq_f32(a, b)) != 0)
-#define p_load(p) vld2_s16((const int16_t *)(p))
-#define p_splat(p) vld2_dup_s16((const int16_t *)(p))
+
+#define p_load(address) vld2_s16((const int16_t *)(address))
+#define p_splat(address) vld2_dup_s16((const int16_t *)(address))
+
 #define s_zero() vdupq_n_s32(0)
-#define s_add_products(s, a, b) vmlal_s16(vmlal_s16(s, (a).val[0], (b).val[0]), (a).val[1], (b).val[1])
+#define s_add_products(sums, a, b) \
+    vmlal_s16(vmlal_s16(sums, (a).val[0], (b).val[0]), (a).val[1], (b).val[1])
 #define s_to_floats vcvtq_f32_s32
+
+/* ---- x86: first what differs between its instruction sets, and then what they share ---- */
 #else
+
 #include <immintrin.h>
+
 #if defined(__AVX512F__)
+
+enum { V_WIDTH = 8 };
 typedef __m512d v_doubles;
 typedef __m512 v_floats;
 typedef __m512i v_pairs;
-enum { V_WIDTH = 8 };
+
 #define X86(name) _mm512_##name
-#define v_if_less(a, b, x, y) _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), y, x)
+#define v_if_less(a, b, then, otherwise) \
+    _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), otherwise, then)
 #define v_any_less(a, b) (_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ) != 0)
 #define v_any_at_most(a, b) (_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ) != 0)
-#define v_minus_half_bits(c, a) _mm512_castsi512_pd(_mm512_sub_epi64(_mm512_set1_epi64(c), _mm512_srli_epi64(_mm512_castpd_si512(a), 1)))
-#define p_load _mm512_loadu_si512
+#define v_minus_half_bits(bits, a) \
+    _mm512_castsi512_pd( \
+        _mm512_sub_epi64(_mm512_set1_epi64(bits), _mm512_srli_epi64(_mm512_castpd_si512(a), 1)))
 #define f_any_at_most(a, b) (_mm512_cmp_ps_mask(a, b, _CMP_LE_OQ) != 0)
+#define p_load _mm512_loadu_si512
+
 #elif defined(__AVX2__)
+
+enum { V_WIDTH = 4 };
 typedef __m256d v_doubles;
 typedef __m256 v_floats;
 typedef __m256i v_pairs;
-enum { V_WIDTH = 4 };
+
 #define X86(name) _mm256_##name
-#define v_if_less(a, b, x, y) _mm256_blendv_pd(y, x, _mm256_cmp_pd(a, b, _CMP_LT_OQ))
+#define v_if_less(a, b, then, otherwise) \
+    _mm256_blendv_pd(otherwise, then, _mm256_cmp_pd(a, b, _CMP_LT_OQ))
 #define v_any_less(a, b) (_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ)) != 0)
 #define v_any_at_most(a, b) (_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ)) != 0)
-#define v_minus_half_bits(c, a) _mm256_castsi256_pd(_mm256_sub_epi64(_mm256_set1_epi64x(c), _mm256_srli_epi64(_mm256_castpd_si256(a), 1)))
-#define p_load(p) _mm256_loadu_si256((const __m256i *)(p))
+#define v_minus_half_bits(bits, a) \
+    _mm256_castsi256_pd( \
+        _mm256_sub_epi64(_mm256_set1_epi64x(bits), _mm256_srli_epi64(_mm256_castpd_si256(a), 1)))
 #define f_any_at_most(a, b) (_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ)) != 0)
-#else
+#define p_load(address) _mm256_loadu_si256((const __m256i *)(address))
+
+#else /* SSE2, which every x86-64 processor has */
+
+enum { V_WIDTH = 2 };
 typedef __m128d v_doubles;
 typedef __m128 v_floats;
 typedef __m128i v_pairs;
-enum { V_WIDTH = 2 };
+
 #define X86(name) _mm_##name
-#define v_if_less(a, b, x, y) _mm_or_pd(_mm_and_pd(_mm_cmplt_pd(a, b), x), _mm_andnot_pd(_mm_cmplt_pd(a, b), y))
+#define v_if_less(a, b, then, otherwise) \
+    _mm_or_pd(_mm_and_pd(_mm_cmplt_pd(a, b), then), _mm_andnot_pd(_mm_cmplt_pd(a, b), otherwise))
 #define v_any_less(a, b) (_mm_movemask_pd(_mm_cmplt_pd(a, b)) != 0)
 #define v_any_at_most(a, b) (_mm_movemask_pd(_mm_cmple_pd(a, b)) != 0)
-#define v_minus_half_bits(c, a) _mm_castsi128_pd(_mm_sub_epi64(_mm_set1_epi64x(c), _mm_srli_epi64(_mm_castpd_si128(a), 1)))
-#define p_load(p) _mm_loadu_si128((const __m128i *)(p))
+#define v_minus_half_bits(bits, a) \
+    _mm_castsi128_pd(_mm_sub_epi64(_mm_set1_epi64x(bits), _mm_srli_epi64(_mm_castpd_si128(a), 1)))
 #define f_any_at_most(a, b) (_mm_movemask_ps(_mm_cmple_ps(a, b)) != 0)
+#define p_load(address) _mm_loadu_si128((const __m128i *)(address))
+
 #endif
-#if defined(__GNUC__) /* In lanes of another size, gcc copies each sum on every turn of a loop. */
+
+/* gcc's own integer vector has 64-bit lanes. If the sums have that type, it copies each of them on
+ * every turn of a loop, so they get a type with 32-bit lanes. */
+#if defined(__GNUC__)
 typedef int v_sums __attribute__((vector_size(sizeof(v_pairs))));
-#define AS(type, value) ((type)(value))
+#define V_CAST(type, value) ((type)(value))
 #else
 typedef v_pairs v_sums;
-#define AS(type, value) (value)
+#define V_CAST(type, value) (value)
 #endif
+
 #define v_load X86(loadu_pd)
 #define v_store X86(storeu_pd)
 #define v_splat X86(set1_pd)
@@ -86,16 +128,22 @@ typedef v_pairs v_sums;
 #define v_subtract X86(sub_pd)
 #define v_multiply X86(mul_pd)
 #define v_divide X86(div_pd)
-#define v_root X86(sqrt_pd)
-#define v_least X86(min_pd)
-#define v_greatest X86(max_pd)
+#define v_square_root X86(sqrt_pd)
+#define v_minimum X86(min_pd)
+#define v_maximum X86(max_pd)
+
 #define f_load X86(loadu_ps)
 #define f_splat X86(set1_ps)
 #define f_subtract X86(sub_ps)
 #define f_multiply X86(mul_ps)
-#define p_splat(p) X86(set1_epi32)(*(p))
-#define s_zero() AS(v_sums, X86(set1_epi32)(0))
-#define s_add_products(s, a, b) AS(v_sums, X86(add_epi32)(AS(v_pairs, s), X86(madd_epi16)(a, b)))
-#define s_to_floats(s) X86(cvtepi32_ps)(AS(v_pairs, s))
+
+#define p_splat(address) X86(set1_epi32)(*(address))
+
+#define s_zero() V_CAST(v_sums, X86(set1_epi32)(0))
+#define s_add_products(sums, a, b) \
+    V_CAST(v_sums, X86(add_epi32)(V_CAST(v_pairs, sums), X86(madd_epi16)(a, b)))
+#define s_to_floats(sums) X86(cvtepi32_ps)(V_CAST(v_pairs, sums))
+
 #endif
-#endif
+
+#endif /* MC_VECTOR_H */

@@ -1,7 +1,7 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """A caller's rows as coordinates of a space: checked, wrapped or normalised, and rescaled."""
 
-from libc.math cimport INFINITY, fabs, fmod, sqrt
+from libc.math cimport INFINITY, fabs, fmod, ldexp, sqrt
 
 from manifoldc.core.header cimport MC_BAD_VALUE, MC_COSINE
 from manifoldc.core.runtime.checks cimport check_finite, largest_magnitude
@@ -10,29 +10,54 @@ from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.metric cimport PowerOfTwo, Space, exponent_for, power_of_two, times_power
 
+cdef enum:
+    # A task converts about this many values. Chosen by timing.
+    CONVERSION_TASK_SIZE = 16384
+    # A rescaled coordinate is clamped to 2 ** this, so that keys stay finite. Only a row that did
+    # not set the scale can reach it, and from there all points are equally far.
+    CLAMP_EXPONENT = 490
+    # A rescaled coordinate below 2 ** this becomes zero. Otherwise the key between two distinct
+    # points could underflow to zero.
+    FLUSH_EXPONENT = -450
 
-cdef struct Conversion:
+
+cdef extern from *:
+    """
+    #define VANISHING_RATIO 1e-200
+    """
+    # A value below this share of the largest is too near the range that becomes zero. Data in which
+    # most values are so small is refused.
+    const double VANISHING_RATIO
+
+
+cdef struct ConversionJob:
     const Space* space
-    const double* source
-    double* x
-    PowerOfTwo scale
+    const double* source  # n by dims: the caller's rows, or `out` once they have been mapped there
+    double* out  # n by dims
+    PowerOfTwo scale  # set by `rescale_coordinates`
 
 
-cdef inline double wrapped(double value, double period) noexcept nogil:
+cdef inline double wrap_into_period(double value, double period) noexcept nogil:
+    """Return the value's image in [0, period). An infinite period leaves it as it is."""
     if 0 <= value < period or period == INFINITY:
         return value
     value = fmod(value, period)
     value += period if value < 0 else 0
+    # A tiny negative value has just been rounded up to the period itself.
     return value if value < period else 0
 
 
-cdef inline void normalise(const double* row, double* out, Py_ssize_t dims) noexcept nogil:
-    cdef double norm = 0
-    largest = largest_magnitude(row, dims)
-    for axis in range(dims):  # first, so that exact multiples of a row become one point
+cdef inline void normalise_row(const double* row, double* out, Py_ssize_t dims) noexcept nogil:
+    """Write the unit vector along a row that is not all zeros."""
+    cdef Py_ssize_t axis
+    cdef double norm
+    cdef double squares = 0
+    cdef double largest = largest_magnitude(row, dims)
+    # Dividing by the largest value first makes exact multiples of a row into one point.
+    for axis in range(dims):
         out[axis] = row[axis] / largest
-        norm += out[axis] * out[axis]
-    norm = sqrt(norm)
+        squares += out[axis] * out[axis]
+    norm = sqrt(squares)
     for axis in range(dims):
         out[axis] /= norm
 
@@ -40,90 +65,150 @@ cdef inline void normalise(const double* row, double* out, Py_ssize_t dims) noex
 cdef inline void map_rows(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    job = <Conversion*>context
-    dims = job.space.dims
+    """Bring rows onto the unit sphere for the cosine metric, and otherwise into the box."""
+    job = <ConversionJob*>context
+    cdef Py_ssize_t i, axis
+    cdef Py_ssize_t dims = job.space.dims
     for i in range(first, stop):
-        row, out = job.source + i * dims, job.x + i * dims
+        row = job.source + i * dims
+        out = job.out + i * dims
         if job.space.metric == MC_COSINE:
-            normalise(row, out, dims)
+            normalise_row(row, out, dims)
         else:
             for axis in range(dims):
-                out[axis] = wrapped(row[axis], job.space.box[axis])
+                out[axis] = wrap_into_period(row[axis], job.space.box[axis])
 
 
-cdef inline void rescale_cells(
+cdef inline void check_directions(
+    Workspace* ws, const double* x, Py_ssize_t n, Py_ssize_t dims
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        if largest_magnitude(x + i * dims, dims) == 0:
+            fail(
+                ws, MC_BAD_VALUE,
+                "X has only zeros in row %.0f, which has no direction for the cosine metric", i, 0,
+            )
+            return
+
+
+cdef inline double map_into_space(Workspace* ws, ConversionJob* job, Py_ssize_t n) noexcept nogil:
+    """Check job.source, and bring it onto the sphere or into the box if the space has either.
+
+    Afterwards job.source points at the result. Return the largest magnitude in that.
+    """
+    cdef Py_ssize_t dims = job.space.dims
+    cdef double largest = check_finite(ws, "X", job.source, n, dims)
+    if failed(ws):
+        return 0
+    if job.space.metric == MC_COSINE:
+        check_directions(ws, job.source, n, dims)
+    elif job.space.box == NULL:
+        return largest
+    parallel_ranges(ws, map_rows, job, n, 1 + CONVERSION_TASK_SIZE // dims)
+    if failed(ws):
+        return 0
+    job.source = job.out
+    return largest_magnitude(job.out, n * dims)
+
+
+cdef inline void rescale_values(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    job = <Conversion*>context
-    source, x, scale = job.source, job.x, job.scale
+    job = <ConversionJob*>context
+    cdef Py_ssize_t at
+    cdef double value
+    cdef double ceiling = ldexp(1, CLAMP_EXPONENT)
+    cdef double smallest = ldexp(1, FLUSH_EXPONENT)
+    source = job.source
+    out = job.out
+    scale = job.scale
     for at in range(first, stop):
-        # Only a row that did not set the scale can reach the clamp, where all points are
-        # equally far. Below the floor, distinct points could be at distance zero.
-        value = min(max(times_power(source[at], scale), -2.0 ** 490), 2.0 ** 490)
-        x[at] = value if fabs(value) >= 2.0 ** -450 else 0
+        value = min(max(times_power(source[at], scale), -ceiling), ceiling)
+        out[at] = value if fabs(value) >= smallest else 0
 
 
-cdef inline double map_into_space(Workspace* ws, Conversion* job, Py_ssize_t n) noexcept nogil:
-    """Check job.source and bring it into the box or onto the sphere. Return its magnitude."""
-    dims = job.space.dims
-    largest = check_finite(ws, "X", job.source, n, dims)
-    if failed(ws) or (job.space.metric != MC_COSINE and job.space.box == NULL):
-        return largest
-    for i in range(n if job.space.metric == MC_COSINE else 0):
-        if largest_magnitude(job.source + i * dims, dims) == 0:
-            fail(ws, MC_BAD_VALUE, "X has only zeros in row %.0f, which has no direction for the "
-                 "cosine metric", i, 0)
-    parallel_ranges(ws, map_rows, job, n, 1 + 16384 // dims)
-    job.source = job.x
-    return 0 if failed(ws) else largest_magnitude(job.x, n * dims)
-
-
-cdef inline double* rescale_coordinates(Workspace* ws, Conversion* job, Py_ssize_t n) noexcept nogil:
+cdef inline void rescale_coordinates(
+    Workspace* ws, ConversionJob* job, Py_ssize_t n
+) noexcept nogil:
+    """Write job.source, times the space's power of two, to job.out."""
     job.scale = power_of_two(job.space.exponent)
-    parallel_ranges(ws, rescale_cells, job, n * job.space.dims, 16384)
-    return job.x
+    parallel_ranges(ws, rescale_values, job, n * job.space.dims, CONVERSION_TASK_SIZE)
+
+
+cdef inline double largest_weighted_magnitude(
+    const double* x, const double* weights, Py_ssize_t n, Py_ssize_t dims
+) noexcept nogil:
+    """Return the largest magnitude in the rows whose weight is not zero."""
+    cdef Py_ssize_t i
+    cdef double largest = 0
+    for i in range(n):
+        if weights[i] > 0:
+            largest = max(largest, largest_magnitude(x + i * dims, dims))
+    return largest
 
 
 cdef inline void check_magnitudes(
     Workspace* ws, const double* x, const double* weights, Py_ssize_t n, Py_ssize_t dims,
     double largest,
 ) noexcept nogil:
-    """Refuse data in which most rows would vanish beside the largest."""
-    cdef Py_ssize_t balance = 0, culprit = 0, i = 0
-    while i < n and -balance <= n - i:
-        size = largest_magnitude(x + i * dims, dims)
-        if size > 0 and (weights == NULL or weights[i] > 0):
-            balance += 1 if size < 1e-200 * largest else -1
-            culprit = i if size == largest else culprit
-        i += 1
-    if balance > 0:
-        fail(ws, MC_BAD_VALUE, "X has a magnitude of %g in row %.0f, too large beside the rest: "
-             "over 1e200 times that of most rows", largest, culprit)
+    """Refuse data in which most rows would vanish beside the largest.
+
+    Rows of zeros and rows without weight do not count.
+    """
+    cdef Py_ssize_t i
+    cdef Py_ssize_t lead = 0  # of the rows that vanish over those that do not
+    cdef Py_ssize_t largest_row = 0
+    cdef double magnitude
+    for i in range(n):
+        if lead + (n - i) < 0:  # The rows that are left cannot make a majority.
+            return
+        magnitude = largest_magnitude(x + i * dims, dims)
+        if magnitude > 0 and (weights == NULL or weights[i] > 0):
+            lead += 1 if magnitude < VANISHING_RATIO * largest else -1
+            if magnitude == largest:
+                largest_row = i
+    if lead > 0:
+        fail(
+            ws, MC_BAD_VALUE,
+            "X has a magnitude of %g in row %.0f, too large beside the rest: "
+            "over 1e200 times that of most rows",
+            largest, largest_row,
+        )
 
 
-cdef inline double* first_coordinates(
+cdef inline void fit_coordinates(
     Workspace* ws, Space* space, const double* x, const double* weights, Py_ssize_t n, double* out
 ) noexcept nogil:
-    """Convert the rows that a space is made for, and let those with weight set its scale."""
-    cdef Conversion job = Conversion(space, x, out, PowerOfTwo(1, 1))
-    dims = space.dims
+    """Convert the n rows that a space is made for into `out`, and set the space's exponent.
+
+    Only the rows with weight have a say in the exponent.
+    """
+    cdef double largest
+    cdef ConversionJob job
+    job.space = space
+    job.source = x
+    job.out = out
     largest = map_into_space(ws, &job, n)
     if failed(ws):
-        return NULL
+        return
     if weights != NULL:
-        largest = 0
-        for i in range(n):
-            if weights[i] > 0:
-                largest = max(largest, largest_magnitude(job.source + i * dims, dims))
-    check_magnitudes(ws, job.source, weights, n, dims, largest)
+        largest = largest_weighted_magnitude(job.source, weights, n, space.dims)
+    check_magnitudes(ws, job.source, weights, n, space.dims, largest)
     space.exponent = exponent_for(largest)
-    return rescale_coordinates(ws, &job, n)
+    rescale_coordinates(ws, &job, n)
 
 
-cdef inline double* more_coordinates(
+cdef inline double* query_coordinates(
     Workspace* ws, const Space* space, const double* x, Py_ssize_t n
 ) noexcept nogil:
-    """Convert new rows for a space whose scale is set."""
-    cdef Conversion job = Conversion(space, x, alloc_doubles(ws, n * space.dims), PowerOfTwo(1, 1))
+    """Return the coordinates of n new rows, in a space whose exponent is set."""
+    cdef ConversionJob job
+    job.space = space
+    job.source = x
+    job.out = alloc_doubles(ws, n * space.dims)
+    if failed(ws):
+        return NULL
     map_into_space(ws, &job, n)
-    return rescale_coordinates(ws, &job, n)
+    rescale_coordinates(ws, &job, n)
+    return job.out

@@ -1,8 +1,11 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""The one distance kernel: LANES queries against a list of points, or against a box.
+"""The one distance kernel: LANES queries against a list of points, or against a bounding box.
 
 Queries are stored axis by axis, one to a lane. A key is summed over the axes in order, so
 it has the same bits in every lane, on every processor, and from either end of the pair.
+
+The kernel works in tiles of TILE_POINTS points by all the lanes. A tile's running totals are
+TILE_VECTORS vectors, in the order of the keys: first all the lanes of one point, then the next.
 """
 
 from libc.math cimport INFINITY
@@ -13,15 +16,23 @@ from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, add, load, maximum, minimum, multiply, splat, store, subtract,
 )
 from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two, times_power
+from manifoldc.core.space.metric cimport (
+    Space, keys_are_plain_squares, keys_are_squares, power_of_two, times_power,
+)
 from manifoldc.core.space.points cimport Points, coordinates
 
 cdef enum:
-    # Room in a list of points: a leaf, what is left of the last one, and the filling.
+    # This many totals stay in registers, and are enough to keep the processor's adders busy.
+    TILE_VECTORS = 8
+    TILE_POINTS = TILE_VECTORS * WIDTH // LANES
+    # TILE_POINTS for the widest vector.
+    MAX_TILE_POINTS = 4
+    # Room in a list of points: less than a tile, then a leaf, then the padding of the last tile.
     LIST_SIZE = 2 * LANES
 
 
-# Writes LANES keys for each listed point. The list is filled up to a multiple of four.
+# Writes LANES keys for each listed point. It may go on to a multiple of MAX_TILE_POINTS, so the
+# list must be padded that far with any points, and `keys` must have room for them.
 ctypedef void (*DistanceKernel)(
     const Points*, const double* queries, const int32_t* listed, Py_ssize_t count, double* keys
 ) noexcept nogil
@@ -30,124 +41,158 @@ ctypedef void (*DistanceKernel)(
 cdef inline void set_query(
     double* queries, Py_ssize_t lane, const double* row, Py_ssize_t dims
 ) noexcept nogil:
+    """Copy a row into one lane of `queries`, which is dims by LANES."""
+    cdef Py_ssize_t axis
     for axis in range(dims):
         queries[axis * LANES + lane] = row[axis]
+
+
+cdef inline void list_leaf(int32_t* listed, Py_ssize_t first) noexcept nogil:
+    """List the LANES points from `first` on."""
+    cdef Py_ssize_t i
+    for i in range(LANES):
+        listed[i] = <int32_t>(first + i)
 
 
 cdef inline Vector axis_term(
     const Space* space, Py_ssize_t axis, Vector near, Vector far
 ) noexcept nogil:
-    """Return an axis's share of a key, from the offsets to a target's near and far sides."""
+    """Return an axis's share of a key, from the absolute offsets to a target's near and far sides.
+
+    For a point the two are the same. On a periodic axis, the way round to the far side may be
+    shorter.
+    """
     if space.period != NULL:
         near = minimum(near, subtract(splat(space.period[axis]), far))
     return multiply(near, near) if keys_are_squares(space) else near
 
 
-cdef inline Vector offset_of(
-    const double* queries, const double** rows, Py_ssize_t axis, int at
+cdef inline Vector tile_offset(
+    const double* queries, const double** rows, Py_ssize_t axis, int slot
 ) noexcept nogil:
-    """A step takes WIDTH / 2 rows against all lanes, which makes eight vectors. Return one."""
-    cdef int parts = LANES // WIDTH
-    query = load(queries + axis * LANES + at % parts * WIDTH)
-    return subtract(query, splat(rows[at // parts][axis]))
+    """Return query minus point along an axis, for one of the vectors of a tile of `rows`."""
+    cdef int vectors_per_point = LANES // WIDTH
+    query = load(queries + axis * LANES + slot % vectors_per_point * WIDTH)
+    return subtract(query, splat(rows[slot // vectors_per_point][axis]))
 
 
-cdef inline void measure_plain(
+cdef inline void measure_squares(
     const double* x, Py_ssize_t dims, const double* queries, const int32_t* listed,
     Py_ssize_t count, double* keys,
 ) noexcept nogil:
-    cdef const double* rows[4]
-    cdef Vector total[8]
-    for step in range(ceil_div(count, WIDTH // 2)):
-        for i in range(WIDTH // 2):
-            rows[i] = x + listed[step * (WIDTH // 2) + i] * dims
-        for at in range(8):
-            total[at] = splat(0)
+    """The work of the kernels for squared Euclidean distance with no periodic box."""
+    cdef const double* rows[MAX_TILE_POINTS]
+    cdef Vector total[TILE_VECTORS]
+    cdef Py_ssize_t tile, i, slot, axis
+    for tile in range(ceil_div(count, TILE_POINTS)):
+        for i in range(TILE_POINTS):
+            rows[i] = x + listed[tile * TILE_POINTS + i] * dims
+        for slot in range(TILE_VECTORS):
+            total[slot] = splat(0)
         for axis in range(dims - 1):
-            for at in range(8):
-                offset = offset_of(queries, rows, axis, at)
-                total[at] = add(total[at], multiply(offset, offset))
-        for at in range(8):  # a bare copy here would make the compiler keep the totals in memory
-            offset = offset_of(queries, rows, dims - 1, at)
-            store(keys + (8 * step + at) * WIDTH, add(total[at], multiply(offset, offset)))
+            for slot in range(TILE_VECTORS):
+                offset = tile_offset(queries, rows, axis, slot)
+                total[slot] = add(total[slot], multiply(offset, offset))
+        # The last axis is added on the way out. If this loop only copied the totals, the compiler
+        # would keep them in memory throughout.
+        for slot in range(TILE_VECTORS):
+            offset = tile_offset(queries, rows, dims - 1, slot)
+            key = add(total[slot], multiply(offset, offset))
+            store(keys + (tile * TILE_VECTORS + slot) * WIDTH, key)
+
+
+# The next three are one kernel. Given the number of axes, the compiler unrolls the loop over them.
+
+
+cdef inline void measure_squares_2d(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys,
+) noexcept nogil:
+    measure_squares(points.x, 2, queries, listed, count, keys)
+
+
+cdef inline void measure_squares_3d(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys,
+) noexcept nogil:
+    measure_squares(points.x, 3, queries, listed, count, keys)
+
+
+cdef inline void measure_squares_nd(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys,
+) noexcept nogil:
+    measure_squares(points.x, points.space.dims, queries, listed, count, keys)
 
 
 cdef inline void measure_general(
     const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
     double* keys,
 ) noexcept nogil:
-    cdef const double* rows[4]
-    cdef Vector total[8]
-    for step in range(ceil_div(count, WIDTH // 2)):
-        for i in range(WIDTH // 2):
-            rows[i] = coordinates(points, listed[step * (WIDTH // 2) + i])
-        for at in range(8):
-            total[at] = splat(0)
+    """The kernel for any key that is a sum of `axis_term`."""
+    cdef const double* rows[MAX_TILE_POINTS]
+    cdef Vector total[TILE_VECTORS]
+    cdef Py_ssize_t tile, i, slot, axis
+    for tile in range(ceil_div(count, TILE_POINTS)):
+        for i in range(TILE_POINTS):
+            rows[i] = coordinates(points, listed[tile * TILE_POINTS + i])
+        for slot in range(TILE_VECTORS):
+            total[slot] = splat(0)
         for axis in range(points.space.dims):
-            for at in range(8):
-                offset = offset_of(queries, rows, axis, at)
-                offset = maximum(offset, subtract(splat(0), offset))
-                total[at] = add(total[at], axis_term(&points.space, axis, offset, offset))
-        for at in range(8):
-            store(keys + (8 * step + at) * WIDTH, total[at])
+            for slot in range(TILE_VECTORS):
+                offset = tile_offset(queries, rows, axis, slot)
+                absolute = maximum(offset, subtract(splat(0), offset))
+                total[slot] = add(total[slot], axis_term(&points.space, axis, absolute, absolute))
+        for slot in range(TILE_VECTORS):
+            store(keys + (tile * TILE_VECTORS + slot) * WIDTH, total[slot])
 
 
-cdef inline void look_up(
+cdef inline void measure_precomputed(
     const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
     double* keys,
 ) noexcept nogil:
+    """The kernel that looks keys up in the caller's matrix.
+
+    It reads only the upper triangle, in case rounding has broken the symmetry.
+    """
+    cdef Py_ssize_t i, lane, query, target
+    cdef double entry
     space = &points.space
     scale = power_of_two(space.exponent)
     for i in range(count):
         target = <Py_ssize_t>points.x[listed[i]]
-        for lane in range(LANES):  # from the upper triangle, in case rounding broke symmetry
+        for lane in range(LANES):
             query = <Py_ssize_t>queries[lane]
             entry = space.matrix[min(query, target) * space.matrix_size + max(query, target)]
             keys[i * LANES + lane] = times_power(entry, scale) if query != target else 0
 
 
-cdef inline void measure_2d(
-    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
-    double* keys,
-) noexcept nogil:
-    measure_plain(points.x, 2, queries, listed, count, keys)
-
-
-cdef inline void measure_3d(
-    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
-    double* keys,
-) noexcept nogil:
-    measure_plain(points.x, 3, queries, listed, count, keys)
-
-
-cdef inline void measure_any(
-    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
-    double* keys,
-) noexcept nogil:
-    measure_plain(points.x, points.space.dims, queries, listed, count, keys)
-
-
 cdef inline DistanceKernel kernel_for(const Space* space) noexcept nogil:
     if space.matrix != NULL:
-        return look_up
-    if space.period != NULL or not keys_are_squares(space):
+        return measure_precomputed
+    if not keys_are_plain_squares(space):
         return measure_general
-    return measure_2d if space.dims == 2 else measure_3d if space.dims == 3 else measure_any
+    if space.dims == 2:
+        return measure_squares_2d
+    if space.dims == 3:
+        return measure_squares_3d
+    return measure_squares_nd
 
 
-cdef inline void list_leaf(int32_t* listed, Py_ssize_t first) noexcept nogil:
-    for i in range(LANES):
-        listed[i] = <int32_t>(first + i)
-
-
-cdef inline Vector measure_box(
-    const Space* space, const double* queries, const double* box
+cdef inline Vector measure_node_box(
+    const Space* space, const double* queries, const double* node_box
 ) noexcept nogil:
-    """Return keys from WIDTH queries to a box. Rounding cannot put them above its points'."""
-    cdef Vector total = splat(0), query, low, high, near, far = splat(INFINITY)
+    """Return the keys from WIDTH queries to a node's bounding box.
+
+    They are summed as a point's are, so rounding cannot put them above those of a point inside.
+    """
+    cdef Py_ssize_t axis
+    cdef Vector total = splat(0)
+    cdef Vector far = splat(INFINITY)
     for axis in range(space.dims):
         query = load(queries + axis * LANES)
-        low, high = splat(box[2 * axis]), splat(box[2 * axis + 1])
+        low = splat(node_box[2 * axis])
+        high = splat(node_box[2 * axis + 1])
         near = maximum(maximum(subtract(low, query), subtract(query, high)), splat(0))
         if space.period != NULL:
             far = maximum(subtract(query, low), subtract(high, query))

@@ -1,182 +1,302 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""A k-d tree whose leaves each hold LANES points, one for each lane of a search."""
+"""A k-d tree whose leaves each hold LANES points, one for each lane of a search.
+
+Only the last leaf may hold fewer. The nodes are stored in preorder, so a node's left child is the
+next node.
+
+While the tree is built, a point is an *item*: a 64-bit integer with the point's number in its low
+half, and in its high half the leading bits of its coordinate along the axis being split. So items
+are distinct, and they can be ordered without looking up a coordinate.
+"""
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from manifoldc.core.runtime.parallel cimport parallel_ranges, parallel_tasks
+from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, parallel_tasks
 from manifoldc.core.runtime.sort cimport sort_key
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 cdef enum:
+    # The queries that search together, and the points in a leaf. It is a whole number of vectors of
+    # doubles or floats on every processor.
     LANES = 16
-    AXIS_SAMPLE = 32
+    # A node's axis is chosen from at most this many of its points. Chosen by timing.
+    AXIS_SAMPLE_SIZE = 32
+    # A subtree of up to about this many points is built by one task. Chosen by timing.
     SUBTREE_TASK_SIZE = 256
+    # A task bounds the leaves among this many nodes. Chosen by timing.
+    BOUNDS_TASK_SIZE = 256
 
 
-cdef struct TreeNode:  # in preorder, so that the left child is the next node
-    int32_t first, stop  # its points
-    int32_t right  # 0 in a leaf
-    int32_t axis
-    double split  # steers a search; only the boxes may exclude a node
+cdef extern from *:
+    """
+    #define PIVOT_RANDOM_MULTIPLIER 6364136223846793005ULL
+    #define PIVOT_RANDOM_INCREMENT 1442695040888963407ULL
+    """
+    # Knuth's 64-bit linear congruential generator.
+    const uint64_t PIVOT_RANDOM_MULTIPLIER
+    const uint64_t PIVOT_RANDOM_INCREMENT
+
+
+cdef struct TreeNode:
+    # Its points are those in [first, stop).
+    int32_t first
+    int32_t stop
+    int32_t right  # its right child, or 0 in a leaf
+    int32_t axis  # along which it is split
+    # About where the right child begins. Items keep only a coordinate's leading bits, so this may
+    # steer a search, but only a bounding box may exclude a node.
+    double split
 
 
 cdef struct TreeBuildJob:
-    double* x  # in order of coordinates, which keeps a node's rows in few pages
+    double* x  # the points in order of coordinates, which keeps a node's rows in few pages
     Py_ssize_t dims
-    uint64_t* items  # a coordinate's leading bits above a point's number
+    uint64_t* items  # one for each point
     TreeNode* nodes
-    int level, last_level
+    int level  # the depth of the nodes being split
+    int last_level  # the depth at which a task builds a whole subtree
+
+
+cdef struct BoundsJob:
+    const double* x  # the points in tree order, padded to whole leaves
+    Py_ssize_t dims
+    const TreeNode* nodes
+    double* boxes  # nodes by dims by 2: the lowest and the highest coordinate of a node's points
 
 
 cdef inline Py_ssize_t node_count(Py_ssize_t n_points) noexcept nogil:
-    return 2 * ((n_points + LANES - 1) // LANES) - 1
+    return 2 * ceil_div(n_points, LANES) - 1
 
 
-cdef inline uint64_t median_of_three(uint64_t a, uint64_t b, uint64_t c) noexcept nogil:
+cdef inline bint is_tree_leaf(const TreeNode* node) noexcept nogil:
+    return node.right == 0
+
+
+cdef inline Py_ssize_t home_leaf(const TreeNode* nodes, const double* row) noexcept nogil:
+    """Return the node number of the leaf that a row would fall in."""
+    cdef Py_ssize_t index = 0
+    while not is_tree_leaf(&nodes[index]):
+        node = &nodes[index]
+        index = index + 1 if row[node.axis] < node.split else node.right
+    return index
+
+
+# Selecting a median
+
+
+cdef inline uint64_t median_item(uint64_t a, uint64_t b, uint64_t c) noexcept nogil:
     return max(min(a, b), min(max(a, b), c))
 
 
-cdef inline void select_nth(uint64_t* items, Py_ssize_t count, Py_ssize_t nth) noexcept nogil:
-    """Move the nth smallest of distinct items, and all larger ones, behind the smaller."""
-    cdef uint64_t state = count
-    cdef Py_ssize_t low = 0, high = count, smaller
-    while low < nth and high - low > 2:
-        # One pivot from each third, at a scrambled place, is proof against sorted input.
-        state = state * 6364136223846793005ULL + 1442695040888963407ULL
-        third = (high - low) // 3
-        pick = low + <Py_ssize_t>((state >> 32) * <uint64_t>third >> 32)
-        pivot = median_of_three(items[pick], items[pick + third], items[pick + 2 * third])
-        smaller = low
-        for i in range(low, high):  # no branch to mispredict
-            item = items[i]
-            items[i] = items[smaller]
-            items[smaller] = item
-            smaller += item < pivot
-        if smaller <= nth:
-            low = smaller
+cdef inline double median_coordinate(double a, double b, double c) noexcept nogil:
+    return max(min(a, b), min(max(a, b), c))
+
+
+cdef inline Py_ssize_t partition_items(
+    uint64_t* items, Py_ssize_t first, Py_ssize_t stop, uint64_t pivot
+) noexcept nogil:
+    """Move the items below the pivot to the front of [first, stop), and return where they end."""
+    cdef Py_ssize_t i
+    cdef Py_ssize_t boundary = first
+    cdef uint64_t item
+    # Swapping every item, whether or not it is below the pivot, leaves no branch to mispredict.
+    for i in range(first, stop):
+        item = items[i]
+        items[i] = items[boundary]
+        items[boundary] = item
+        boundary += item < pivot
+    return boundary
+
+
+cdef inline void select_smallest(
+    uint64_t* items, Py_ssize_t count, Py_ssize_t n_smallest
+) noexcept nogil:
+    """Move the `n_smallest` smallest of some distinct items to the front, by quickselect."""
+    cdef Py_ssize_t third, pick, boundary
+    cdef Py_ssize_t first = 0
+    cdef Py_ssize_t stop = count
+    cdef uint64_t pivot
+    cdef uint64_t random = count
+    while first < n_smallest and stop - first > 2:
+        # The pivot is the median of one item from each third. A random place within the thirds
+        # keeps sorted or patterned input from being slow.
+        random = random * PIVOT_RANDOM_MULTIPLIER + PIVOT_RANDOM_INCREMENT
+        third = (stop - first) // 3
+        pick = first + <Py_ssize_t>(((random >> 32) * <uint64_t>third) >> 32)
+        pivot = median_item(items[pick], items[pick + third], items[pick + 2 * third])
+        boundary = partition_items(items, first, stop, pivot)
+        if boundary <= n_smallest:
+            first = boundary
         else:
-            high = smaller
-    if low < nth and items[low] > items[nth]:
-        items[low], items[nth] = items[nth], items[low]
+            stop = boundary
+    # At most two items are left to put in order, one on each side of the cut.
+    if first < n_smallest and items[first] > items[n_smallest]:
+        items[first], items[n_smallest] = items[n_smallest], items[first]
 
 
-cdef inline const double* row_of(const TreeBuildJob* job, uint64_t item) noexcept nogil:
-    return job.x + <uint32_t>item * job.dims
+# Building the tree
+
+
+cdef inline uint32_t item_point(uint64_t item) noexcept nogil:
+    return <uint32_t>item
+
+
+cdef inline const double* item_row(const TreeBuildJob* job, uint64_t item) noexcept nogil:
+    return job.x + item_point(item) * job.dims
+
+
+cdef inline TreeNode unsplit_node(int32_t first, int32_t stop) noexcept nogil:
+    return TreeNode(first=first, stop=stop, right=0, axis=0, split=0)
 
 
 cdef inline int32_t widest_axis(const TreeBuildJob* job, const TreeNode* node) noexcept nogil:
     """Return the axis along which a sample of the node's points varies most."""
-    cdef const double* sample[AXIS_SAMPLE]
-    cdef int32_t best = 0
-    cdef double widest = -1, total, squares
+    cdef const double* sample[AXIS_SAMPLE_SIZE]
+    cdef Py_ssize_t i, axis
     cdef Py_ssize_t count = node.stop - node.first
-    size = min(<Py_ssize_t>AXIS_SAMPLE, count // 2)
-    step = count // size
+    cdef Py_ssize_t size = min(<Py_ssize_t>AXIS_SAMPLE_SIZE, count // 2)
+    cdef Py_ssize_t stride = count // size
+    cdef double offset, total, squares, spread
+    cdef double best_spread = -1
+    cdef int32_t best_axis = 0
     for i in range(size):
-        sample[i] = row_of(job, job.items[node.first + i * step])
+        sample[i] = item_row(job, job.items[node.first + i * stride])
     for axis in range(job.dims):
-        total = squares = 0
+        total = 0
+        squares = 0
         for i in range(size):
             offset = sample[i][axis] - sample[0][axis]
             total += offset
             squares += offset * offset
-        spread = squares * size - total * total
-        if spread > widest:
-            best, widest = <int32_t>axis, spread
-    return best
+        spread = squares * size - total * total  # the variance, times size²
+        if spread > best_spread:
+            best_axis = <int32_t>axis
+            best_spread = spread
+    return best_axis
+
+
+cdef inline void set_item_coordinates(
+    const TreeBuildJob* job, uint64_t* items, Py_ssize_t count, Py_ssize_t axis
+) noexcept nogil:
+    """Set the high half of each item from its point's coordinate along an axis.
+
+    The coordinates are taken from a typical one among them. Otherwise those far from the origin
+    could all have the same leading bits.
+    """
+    cdef Py_ssize_t i
+    cdef uint64_t leading_bits
+    cdef double typical = median_coordinate(
+        item_row(job, items[0])[axis],
+        item_row(job, items[count // 2])[axis],
+        item_row(job, items[count - 1])[axis],
+    )
+    for i in range(count):
+        leading_bits = sort_key(item_row(job, items[i])[axis] - typical) >> 32
+        items[i] = (leading_bits << 32) | item_point(items[i])
 
 
 cdef inline void split_node(const TreeBuildJob* job, Py_ssize_t index) noexcept nogil:
-    """Halve a node's leaves at the median of its widest axis.
+    """Divide a node's leaves between two new children, at the median of its widest axis.
 
-    A leaf's own points are halved too, since the lanes that share a vector should be close.
+    A leaf gets no children, but its points are halved in the same way, since the lanes that share a
+    vector should be close.
     """
     node = &job.nodes[index]
+    items = job.items + node.first
+    cdef Py_ssize_t i
+    cdef uint64_t lowest_right
     cdef int32_t count = node.stop - node.first
-    cdef int32_t left_leaves = (count + LANES - 1) // LANES // 2
-    cdef int32_t middle = node.first + max(left_leaves * LANES, LANES // 2)
-    if middle >= node.stop:
+    cdef int32_t left_leaves = <int32_t>ceil_div(count, LANES) // 2
+    cdef int32_t left_count = max(left_leaves * LANES, LANES // 2)
+    if left_count >= count:
         return
     node.axis = widest_axis(job, node)
-    items = job.items + node.first
-    # Offsets from a typical value keep their meaning when cut to 32 bits.
-    a, b = row_of(job, items[0])[node.axis], row_of(job, items[count // 2])[node.axis]
-    typical = max(min(a, b), min(max(a, b), row_of(job, items[count - 1])[node.axis]))
-    for i in range(count):
-        key = sort_key(row_of(job, items[i])[node.axis] - typical)
-        items[i] = key >> 32 << 32 | <uint32_t>items[i]
-    select_nth(items, count, middle - node.first)
+    set_item_coordinates(job, items, count, node.axis)
+    select_smallest(items, count, left_count)
     if left_leaves == 0:
         return
-    lowest = job.items[middle]
-    for i in range(middle, node.stop):
-        lowest = min(lowest, job.items[i])
-    node.split = row_of(job, lowest)[node.axis]
-    node.right = <int32_t>index + 2 * left_leaves
-    job.nodes[index + 1] = TreeNode(node.first, middle, 0, 0, 0)
-    job.nodes[node.right] = TreeNode(middle, node.stop, 0, 0, 0)
+
+    lowest_right = items[left_count]
+    for i in range(left_count, count):
+        lowest_right = min(lowest_right, items[i])
+    node.split = item_row(job, lowest_right)[node.axis]
+    node.right = <int32_t>index + 2 * left_leaves  # The left subtree has 2 * left_leaves - 1 nodes.
+    job.nodes[index + 1] = unsplit_node(node.first, node.first + left_count)
+    job.nodes[node.right] = unsplit_node(node.first + left_count, node.stop)
 
 
 cdef inline void split_at_level(void* context, Py_ssize_t path, int worker) noexcept nogil:
-    """Split the node that the bits of `path` lead to; at the last level, all below it too."""
+    """Split one node at job.level; at the last level, split all the nodes below it too.
+
+    From the highest down, the bits of `path` lead to it from the root: 0 is left and 1 is right.
+    """
     job = <TreeBuildJob*>context
-    cdef Py_ssize_t index = 0, size = 1
-    for level in reversed(range(job.level)):
-        index = job.nodes[index].right if path >> level & 1 else index + 1
+    cdef int bit
+    cdef Py_ssize_t i
+    cdef Py_ssize_t index = 0
+    cdef Py_ssize_t n_nodes = 1
+    for bit in reversed(range(job.level)):
+        if (path >> bit) & 1:
+            index = job.nodes[index].right
+        else:
+            index += 1
     if job.level == job.last_level:
-        size = node_count(job.nodes[index].stop - job.nodes[index].first)
-    for below in range(index, index + size):
-        split_node(job, below)
+        n_nodes = node_count(job.nodes[index].stop - job.nodes[index].first)
+    for i in range(index, index + n_nodes):
+        split_node(job, i)
 
 
-cdef inline void plant_tree(Workspace* ws, TreeBuildJob* job, Py_ssize_t count) noexcept nogil:
-    """Fill job.nodes, and put the points' numbers, the low halves of job.items, in tree order."""
-    job.nodes[0] = TreeNode(0, <int32_t>count, 0, 0, 0)
+cdef inline void build_kdtree(Workspace* ws, TreeBuildJob* job, Py_ssize_t count) noexcept nogil:
+    """Fill job.nodes, and put job.items, which start as the points' numbers, in tree order."""
+    cdef int level
+    job.nodes[0] = unsplit_node(0, <int32_t>count)
     job.last_level = 0
-    while count >> job.last_level > SUBTREE_TASK_SIZE:
+    while (count >> job.last_level) > SUBTREE_TASK_SIZE:
         job.last_level += 1
     for level in range(job.last_level + 1):
         job.level = level
         parallel_tasks(ws, split_at_level, job, <Py_ssize_t>1 << level)
 
 
-cdef struct BoundsJob:
-    const double* x
-    Py_ssize_t dims
-    const TreeNode* nodes
-    double* boxes
+# Bounding boxes
 
 
-cdef inline void box_leaves(
+cdef inline void bound_leaves(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
+    """Find the bounding boxes of the leaves among the nodes in [first, stop)."""
     job = <BoundsJob*>context
+    cdef Py_ssize_t index, axis, i
+    cdef double low, high
     for index in range(first, stop):
-        if job.nodes[index].right == 0:
-            rows = job.x + job.nodes[index].first * job.dims
-            box = job.boxes + 2 * job.dims * index
-            for axis in range(job.dims):
-                low = high = rows[axis]
-                for i in range(1, LANES):
-                    low = min(low, rows[i * job.dims + axis])
-                    high = max(high, rows[i * job.dims + axis])
-                box[2 * axis], box[2 * axis + 1] = low, high
+        if not is_tree_leaf(&job.nodes[index]):
+            continue
+        rows = job.x + job.nodes[index].first * job.dims
+        node_box = job.boxes + 2 * job.dims * index
+        for axis in range(job.dims):
+            low = rows[axis]
+            high = rows[axis]
+            for i in range(1, LANES):
+                low = min(low, rows[i * job.dims + axis])
+                high = max(high, rows[i * job.dims + axis])
+            node_box[2 * axis] = low
+            node_box[2 * axis + 1] = high
 
 
-cdef inline void fill_boxes(Workspace* ws, BoundsJob* job, Py_ssize_t n_nodes) noexcept nogil:
+cdef inline void bound_nodes(Workspace* ws, BoundsJob* job, Py_ssize_t n_nodes) noexcept nogil:
     """Give each node the lowest and highest coordinate of its points along each axis."""
-    parallel_ranges(ws, box_leaves, job, n_nodes, 256)
-    size = 2 * job.dims
-    for index in reversed(range(0 if failed(ws) else n_nodes)):
-        if job.nodes[index].right:
-            box, right = job.boxes + size * index, job.boxes + size * job.nodes[index].right
-            for at in range(0, size, 2):
-                box[at] = min(box[size + at], right[at])
-                box[at + 1] = max(box[size + at + 1], right[at + 1])
-
-
-cdef inline Py_ssize_t home_leaf(const TreeNode* nodes, const double* row) noexcept nogil:
-    cdef Py_ssize_t index = 0
-    while nodes[index].right:
-        index = index + 1 if row[nodes[index].axis] < nodes[index].split else nodes[index].right
-    return index
+    cdef Py_ssize_t index, axis
+    cdef Py_ssize_t dims = job.dims
+    parallel_ranges(ws, bound_leaves, job, n_nodes, BOUNDS_TASK_SIZE)
+    if failed(ws):
+        return
+    # In reverse, a node comes after both of its children.
+    for index in reversed(range(n_nodes)):
+        if is_tree_leaf(&job.nodes[index]):
+            continue
+        node_box = job.boxes + 2 * dims * index
+        left = job.boxes + 2 * dims * (index + 1)
+        right = job.boxes + 2 * dims * job.nodes[index].right
+        for axis in range(dims):
+            node_box[2 * axis] = min(left[2 * axis], right[2 * axis])
+            node_box[2 * axis + 1] = max(left[2 * axis + 1], right[2 * axis + 1])

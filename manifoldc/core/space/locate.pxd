@@ -10,58 +10,78 @@ from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.progress cimport begin_step
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, failed
-from manifoldc.core.space.coordinates cimport more_coordinates
+from manifoldc.core.space.coordinates cimport query_coordinates
 from manifoldc.core.space.kdtree cimport LANES, home_leaf
 from manifoldc.core.space.metric cimport power_of_two, times_power
 from manifoldc.core.space.nearest cimport ANY_POINT, NearestJob, find_nearest, nearest_query
 from manifoldc.core.space.points cimport Points
 
+cdef enum:
+    # A task finds the home leaves of this many rows. Chosen by timing.
+    HOME_LEAF_TASK_SIZE = 1024
+    # A task scans this many rows of distances. They are few, because each reaches every point.
+    MATRIX_SCAN_TASK_SIZE = 16
 
-cdef inline void find_homes(
+
+cdef inline void find_home_leaves(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
+    """Put the number of each listed row's home leaf in job.key, as a value to sort by."""
     job = <NearestJob*>context
+    cdef Py_ssize_t i, row
     for i in range(first, stop):
         row = job.listed[i]
         job.key[row] = home_leaf(job.points.nodes, job.x + row * job.points.space.dims)
 
 
-cdef inline void scan_matrix(
+cdef inline void scan_matrix_rows(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
+    """Find the nearest point to listed rows of distances. On a tie, the lowest rank wins."""
     job = <NearestJob*>context
     points = job.points
+    scale = power_of_two(points.space.exponent)
+    cdef Py_ssize_t i, row, rank
+    cdef int32_t point, nearest
     for i in range(first, stop):
         row = job.listed[i]
         distances = job.x + row * points.space.matrix_size
-        best = points.by_rank[0]
+        nearest = points.by_rank[0]
         for rank in range(points.count):
-            if distances[points.origin[points.by_rank[rank]]] < distances[points.origin[best]]:
-                best = points.by_rank[rank]
-        job.found[row] = best
-        job.key[row] = times_power(distances[points.origin[best]], power_of_two(points.space.exponent))
+            point = points.by_rank[rank]
+            if distances[points.origin[point]] < distances[points.origin[nearest]]:
+                nearest = point
+        job.found[row] = nearest
+        job.key[row] = times_power(distances[points.origin[nearest]], scale)
 
 
 cdef inline void locate_rows(
     Workspace* ws, const Points* points, const double* x, Py_ssize_t n, int32_t* listed,
     Py_ssize_t count, double* key, int32_t* found,
 ) noexcept nogil:
-    """Fill `key` and `found` for the listed ones of a caller's n rows, and reorder the list.
+    """Find the nearest point to `count` listed ones of a caller's n rows, and reorder the list.
 
-    For a precomputed metric, a row holds its distances to the rows of the fit.
+    The point goes in found[row], and the key to it in key[row]. For a precomputed metric, a row of
+    x holds its distances to the rows of the fit.
     """
+    cdef Py_ssize_t i
     cdef NearestJob job = nearest_query(points, ANY_POINT, NULL, key, found)
-    job.x, job.listed = x, listed
+    job.listed = listed
     if points.space.matrix_size > 0:
         check_not_negative(ws, "X", x, n, points.space.matrix_size)
-        parallel_ranges(ws, scan_matrix, &job, count, LANES)
+        job.x = x
+        parallel_ranges(ws, scan_matrix_rows, &job, count, MATRIX_SCAN_TASK_SIZE)
         return
+
     since = mark_scratch(ws)
-    job.x = more_coordinates(ws, &points.space, x, n)
-    if count > LANES:  # rows that search together should be close
-        parallel_ranges(ws, find_homes, &job, count, 1024)
+    job.x = query_coordinates(ws, &points.space, x, n)
+    if count > LANES:
+        # The rows that search together should be close, so they are put in the order of the tree.
+        parallel_ranges(ws, find_home_leaves, &job, count, HOME_LEAF_TASK_SIZE)
         sort_by(ws, listed, count, key)
-    for i in range(0 if failed(ws) else count):
+    if failed(ws):
+        return
+    for i in range(count):
         key[listed[i]] = INFINITY
     begin_step(ws, 1)
     find_nearest(ws, &job, count)

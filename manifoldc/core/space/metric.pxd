@@ -1,9 +1,19 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """How distance is measured, and the units that it is measured in.
 
-Coordinates are rescaled by a power of two, which loses nothing and keeps their squares in
-range. Searches compare *keys*: squared distances, or the distances themselves for the
-Manhattan and precomputed metrics. `length_of` turns a key into a distance.
+Coordinates are rescaled by a power of two, which loses nothing and keeps their squares in range.
+Between rescaled coordinates, a distance comes in three units:
+
+- A *key* is what searches compare. It is a plain sum over the axes, with no root taken.
+- A *length* is the metric's distance, times 2 ** `length_exponent`.
+- A *span* is a length in the units of the coordinates, so that its square cannot overflow.
+
+With r for the Euclidean distance between two points, and m for the Manhattan or precomputed one:
+
+    metric                    key    length    span
+    euclidean                 r²     r         r
+    sqeuclidean, cosine       r²     r²        r
+    manhattan, precomputed    m      m         m
 """
 
 from libc.math cimport frexp, ldexp, sqrt
@@ -13,28 +23,30 @@ from manifoldc.core.header cimport (
 )
 
 cdef enum:
-    # The largest coordinate becomes about 2 ** this. Near the top of the range that squares
-    # allow, a huge outlier leaves the other points' squares far from underflow.
+    # The largest coordinate becomes about 2 ** this. That is near the top of the range that squares
+    # allow, so that a huge outlier leaves the other points' squares far from underflow.
     TOP_EXPONENT = 400
 
 
-cdef struct PowerOfTwo:  # a power of two that may be too large or small for one double
-    double third, remainder
+cdef struct PowerOfTwo:  # third * third * remainder, which may be out of a double's range
+    double third  # 2 ** a third of the exponent
+    double remainder
 
 
 cdef struct Space:
-    int metric
+    int metric  # an mc_metric
     Py_ssize_t dims
     int exponent  # coordinates were multiplied by 2 ** exponent
-    const double* box  # the caller's periods, or NULL
+    const double* box  # the caller's period along each axis, or NULL
     const double* period  # the same, rescaled
-    # With MC_PRECOMPUTED, a point's one coordinate is its row in this matrix.
+    # With MC_PRECOMPUTED, a point's one coordinate is its row in the caller's square matrix.
     const double* matrix
-    Py_ssize_t matrix_size
+    Py_ssize_t matrix_size  # 0 for the other metrics
 
 
 cdef inline PowerOfTwo power_of_two(int exponent) noexcept nogil:
-    return PowerOfTwo(ldexp(1, exponent // 3), ldexp(1, exponent - 2 * (exponent // 3)))
+    cdef int third = exponent // 3
+    return PowerOfTwo(third=ldexp(1, third), remainder=ldexp(1, exponent - 2 * third))
 
 
 cdef inline double times_power(double value, PowerOfTwo scale) noexcept nogil:
@@ -42,6 +54,7 @@ cdef inline double times_power(double value, PowerOfTwo scale) noexcept nogil:
 
 
 cdef inline int exponent_for(double largest) noexcept nogil:
+    """Return the exponent of a space whose largest coordinate, before rescaling, is this."""
     cdef int exponent = 0
     frexp(largest, &exponent)
     return TOP_EXPONENT - exponent
@@ -49,6 +62,15 @@ cdef inline int exponent_for(double largest) noexcept nogil:
 
 cdef inline bint keys_are_squares(const Space* space) noexcept nogil:
     return space.metric != MC_MANHATTAN and space.metric != MC_PRECOMPUTED
+
+
+cdef inline bint keys_are_plain_squares(const Space* space) noexcept nogil:
+    """Tell whether a key is the squared Euclidean distance, with no periodic box."""
+    return keys_are_squares(space) and space.period == NULL
+
+
+cdef inline bint lengths_are_squares(const Space* space) noexcept nogil:
+    return space.metric == MC_SQEUCLIDEAN or space.metric == MC_COSINE
 
 
 cdef inline double length_of(const Space* space, double key) noexcept nogil:
@@ -59,17 +81,15 @@ cdef inline double key_of(const Space* space, double length) noexcept nogil:
     return length * length if space.metric == MC_EUCLIDEAN else length
 
 
-cdef inline bint lengths_are_squares(const Space* space) noexcept nogil:
-    return space.metric == MC_SQEUCLIDEAN or space.metric == MC_COSINE
-
-
 cdef inline double span_of(const Space* space, double length) noexcept nogil:
-    """Return a length in the units of the coordinates, where no square can overflow."""
     return sqrt(length) if lengths_are_squares(space) else length
 
 
 cdef inline int length_exponent(const Space* space) noexcept nogil:
-    """Return the power of two by which lengths here exceed the caller's distances."""
-    if space.metric == MC_COSINE:  # half the squared distance between unit vectors
+    """Return the power of two by which lengths exceed the caller's distances."""
+    if space.metric == MC_COSINE:
+        # The cosine distance is half of the squared distance between unit vectors.
         return 2 * space.exponent + 1
-    return 2 * space.exponent if space.metric == MC_SQEUCLIDEAN else space.exponent
+    if space.metric == MC_SQEUCLIDEAN:
+        return 2 * space.exponent
+    return space.exponent

@@ -1,10 +1,18 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """A pass in 16-bit integers that rules out far pairs in many dimensions.
 
-A point's rough copy is centred, and rounded to whole steps of 1 / 32767 of its own length. That
-moves it by at most half a step along each axis. Between two copies a and b, the dot product of
-the steps is exact, and |a|² + |b|² - 2 a·b in float32 is within 2 ** -20 of |a|² + |b|².
-Clamping only brings points closer. So no pair is ruled out wrongly, and float64 decides the rest.
+Each point and query has a quantized copy. The row is centred, scaled and clamped, and then each
+coordinate is rounded to a whole number of *steps*, where a step is 1 / 32767 of the row's own norm.
+
+No pair is ruled out wrongly, for these reasons:
+
+- Clamping only brings rows closer together.
+- Rounding moves a row by at most half a step along each axis, and the bounds are widened by that.
+- Between two copies a and b, the dot product of the integers is exact.
+- In float32, |a|² + |b|² - 2 a·b is off by at most 2 ** -20 of |a|² + |b|², and the squared norms
+  are lowered by that.
+
+The pairs that pass are measured in float64.
 """
 
 from libc.math cimport fabs, frexp, ldexp, sqrt
@@ -15,160 +23,253 @@ from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
 from manifoldc.core.runtime.platform cimport lowest_bit, prefetch
 from manifoldc.core.runtime.sort cimport SortItem, sort_key, sort_run
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Floats, Sums, add_products, any_float_at_most, load_floats, load_pairs, multiply_floats,
-    no_sums, splat_float, splat_pair, subtract_floats, to_floats,
+    WIDTH, Sums, add_products, any_float_at_most, load_floats, load_pairs, multiply_floats,
+    splat_float, splat_pair, subtract_floats, to_floats, zero_sums,
 )
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.kdtree cimport LANES
 
 cdef enum:
-    SCREEN_FROM_DIMS = 6
-    SCREEN_TO_DIMS = 1 << 28  # past this, rounding could overflow a sum
-    CENTRE_SAMPLE = 15
-    STEPS = 32767
+    # In fewer dimensions, the screen costs more than it saves. Chosen by timing.
+    SCREEN_MIN_DIMS = 6
+    # In more, the rounding of the coordinates could make a 32-bit sum overflow.
+    SCREEN_MAX_DIMS = 1 << 28
+    # The centre and scale are medians of this many points. Even a single leaf has as many.
+    SCREEN_SAMPLE_SIZE = LANES - 1
+    # The steps in a row's norm: the largest 16-bit integer.
+    STEPS_PER_NORM = 32767
+    # A tile is WIDTH points by all the lanes. Its sums are this many vectors, at any WIDTH.
+    SCREEN_TILE_VECTORS = LANES // 2
+    # A task quantizes about this many coordinates in each lane. Chosen by timing.
+    QUANTIZE_TASK_SIZE = 4096
 
 
-cdef struct Lengths:  # of the copies of a leaf, or of the queries
+cdef extern from *:
+    """
+    #define SCREEN_CLAMP 1e12
+    #define SCREEN_MIN_SQUARED_NORM 1e-18
+    #define SCREEN_MIN_EXTENT 1e-140
+    #define SCREEN_MAX_HALF_SQUARE 1e38
+    #define SCREEN_FLOAT32_ERROR (1.0 / (1 << 20))
+    #define SCREEN_HALF_STEP 0.501
+    #define SCREEN_HALF_ROUNDED_UP 0.500001
+    """
+    # A scaled coordinate is clamped to this, so that a squared norm fits in float32.
+    const double SCREEN_CLAMP
+    # This is added to every squared norm, and keeps every product above float32's underflow.
+    const double SCREEN_MIN_SQUARED_NORM
+    # The scale takes the points to be at least this wide, so that no step is as small as what a key
+    # loses to underflow.
+    const double SCREEN_MIN_EXTENT
+    # Half of a squared bound is cut to this, so that it fits in float32.
+    const double SCREEN_MAX_HALF_SQUARE
+    # The most that float32 arithmetic loses, as a share of the squared norms.
+    const double SCREEN_FLOAT32_ERROR
+    # Both are one half, with a margin for the rounding of the arithmetic that they are used in.
+    const double SCREEN_HALF_STEP
+    const double SCREEN_HALF_ROUNDED_UP
+
+
+cdef struct LaneNorms:  # of the copies of a leaf's points, or of the queries
     float step[LANES]
-    float half_norm[LANES]  # |b|² / 2, less its share of float32's error
+    float half_square[LANES]  # half of the squared norm, less its share of float32's error
 
 
-cdef struct Queries:
-    Lengths lengths
-    float needed[LANES]  # the least a·b - |b|² / 2 of a point within the lane's bound
-    int32_t* x
+cdef struct ScreenQueries:
+    LaneNorms norms
+    float threshold[LANES]  # the least a·b - |b|² / 2 of a point b within the bound of query a
+    int32_t* codes  # pairs by LANES
 
 
 cdef struct Screen:
-    # Through a pointer, because once inlined into a search its totals are kept in memory.
-    unsigned (*find_near)(const Screen*, const Queries*, Py_ssize_t) noexcept nogil
-    Py_ssize_t dims, pairs
-    const double* exact
-    double* centre
+    # `flag_near_points` is called through a pointer. If it were inlined into a search, the compiler
+    # would keep its sums in memory.
+    unsigned (*flag_near)(const Screen*, const ScreenQueries*, Py_ssize_t) noexcept nogil
+    Py_ssize_t dims
+    Py_ssize_t n_pairs  # of axes
+    const double* x  # the points' exact coordinates
+    double* centre  # subtracted from a row, before it is multiplied by `scale`
     double scale
-    int32_t* x  # each leaf two axes at a time, to be read in one stream; NULL if there is no screen
-    Lengths* lengths
+    # Leaves by pairs by LANES, so that a leaf is read in one stream. A code holds the steps along
+    # two axes, 16 bits each. NULL if there is no screen.
+    int32_t* codes
+    LaneNorms* norms  # of each leaf
 
 
-cdef inline double sample_median(const double* values, Py_ssize_t stride) noexcept nogil:
-    cdef SortItem items[2 * CENTRE_SAMPLE]
-    for i in range(CENTRE_SAMPLE):
-        items[i] = SortItem(sort_key(values[i * stride]), i)
-    sort_run(items, items + CENTRE_SAMPLE, CENTRE_SAMPLE)
-    return values[items[CENTRE_SAMPLE // 2].index * stride]
+# Quantizing
 
 
-cdef inline double centred(const Screen* screen, const double* row, Py_ssize_t axis) noexcept nogil:
-    if axis == screen.dims:  # it fills the last pair
+cdef inline double scaled_coordinate(
+    const Screen* screen, const double* row, Py_ssize_t axis
+) noexcept nogil:
+    """Return a row's coordinate, centred, scaled and clamped."""
+    cdef double scaled
+    if axis == screen.dims:  # With an odd number of axes, a zero fills the last pair.
         return 0
-    return min(max((row[axis] - screen.centre[axis]) * screen.scale, -1e12), 1e12)
+    scaled = (row[axis] - screen.centre[axis]) * screen.scale
+    return min(max(scaled, -SCREEN_CLAMP), SCREEN_CLAMP)
 
 
-cdef inline int32_t rounded(double steps) noexcept nogil:
-    return <int32_t>(steps + (STEPS + 1.5)) - (STEPS + 1)
+cdef inline int32_t round_steps(double steps) noexcept nogil:
+    """Round to the nearest integer. A cast rounds down once the value has been made positive."""
+    return <int32_t>(steps + (STEPS_PER_NORM + 1.5)) - (STEPS_PER_NORM + 1)
 
 
 cdef inline void quantize_row(
-    const Screen* screen, const double* row, Py_ssize_t lane, int32_t* x, Lengths* lengths
+    const Screen* screen, const double* row, Py_ssize_t lane, int32_t* codes, LaneNorms* norms
 ) noexcept nogil:
-    """Write a row's rough copy into one lane."""
-    cdef double squares = 1e-18  # keeps every product above float32's underflow
-    cdef int32_t norm = 0
+    """Write a row's copy into one lane of `codes`, which is pairs by LANES, and of `norms`."""
+    cdef Py_ssize_t axis, pair
+    cdef int32_t low, high
+    cdef int32_t squared_steps = 0
+    cdef double value, step, steps_per_unit, half_square
+    cdef double squared_norm = SCREEN_MIN_SQUARED_NORM
     for axis in range(screen.dims):
-        squares += centred(screen, row, axis) * centred(screen, row, axis)
-    lengths.step[lane] = <float>(sqrt(squares) / STEPS)
-    cdef double step = lengths.step[lane], inverse = 1 / step
-    for pair in range(screen.pairs):
-        low = rounded(centred(screen, row, 2 * pair) * inverse)
-        high = rounded(centred(screen, row, 2 * pair + 1) * inverse)
-        x[pair * LANES + lane] = high * 65536 + (low & 65535)
-        norm += low * low + high * high
-    lengths.half_norm[lane] = <float>(norm * step * step / 2 * (1 - 2.0 ** -20))
+        value = scaled_coordinate(screen, row, axis)
+        squared_norm += value * value
+    norms.step[lane] = <float>(sqrt(squared_norm) / STEPS_PER_NORM)
+    step = norms.step[lane]  # as float32 has rounded it
+    steps_per_unit = 1 / step
+    for pair in range(screen.n_pairs):
+        low = round_steps(scaled_coordinate(screen, row, 2 * pair) * steps_per_unit)
+        high = round_steps(scaled_coordinate(screen, row, 2 * pair + 1) * steps_per_unit)
+        # This multiplies because C does not define the shift of a negative number.
+        codes[pair * LANES + lane] = high * 0x10000 + (low & 0xFFFF)
+        squared_steps += low * low + high * high
+    half_square = squared_steps * step * step / 2
+    norms.half_square[lane] = <float>(half_square * (1 - SCREEN_FLOAT32_ERROR))
 
 
-cdef inline void roughen_rows(
-    void* job, Py_ssize_t first, Py_ssize_t stop, int worker
+cdef inline void quantize_points(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    screen = <Screen*>job
-    for i in range(first, stop):
-        row, leaf = screen.exact + i * screen.dims, i // LANES
-        x = screen.x + leaf * LANES * screen.pairs
-        quantize_row(screen, row, i % LANES, x, screen.lengths + leaf)
+    screen = <Screen*>context
+    cdef Py_ssize_t point, leaf
+    for point in range(first, stop):
+        leaf = point // LANES
+        row = screen.x + point * screen.dims
+        codes = screen.codes + leaf * LANES * screen.n_pairs
+        quantize_row(screen, row, point % LANES, codes, screen.norms + leaf)
+
+
+cdef inline double sample_median(const double* values, Py_ssize_t stride) noexcept nogil:
+    """Return the median of SCREEN_SAMPLE_SIZE values that lie `stride` apart."""
+    cdef SortItem items[SCREEN_SAMPLE_SIZE]
+    cdef SortItem spare[SCREEN_SAMPLE_SIZE]
+    cdef int32_t i
+    for i in range(SCREEN_SAMPLE_SIZE):
+        items[i] = SortItem(key=sort_key(values[i * stride]), index=i)
+    sort_run(items, spare, SCREEN_SAMPLE_SIZE)
+    return values[items[SCREEN_SAMPLE_SIZE // 2].index * stride]
+
+
+cdef inline void choose_centre_and_scale(Screen* screen, Py_ssize_t count) noexcept nogil:
+    """Bring a typical point's largest coordinate to about 1. Outliers cannot spoil medians."""
+    cdef double extent[SCREEN_SAMPLE_SIZE]
+    cdef Py_ssize_t i, axis
+    cdef Py_ssize_t stride = count // SCREEN_SAMPLE_SIZE * screen.dims
+    cdef int exponent = 0
+    for axis in range(screen.dims):
+        screen.centre[axis] = sample_median(screen.x + axis, stride)
+    for i in range(SCREEN_SAMPLE_SIZE):
+        row = screen.x + i * stride
+        extent[i] = SCREEN_MIN_EXTENT
+        for axis in range(screen.dims):
+            extent[i] = max(extent[i], fabs(row[axis] - screen.centre[axis]))
+    frexp(sample_median(extent, 1), &exponent)
+    screen.scale = ldexp(1, -exponent)
 
 
 cdef inline void build_screen(
     Workspace* ws, Screen* screen, const double* x, Py_ssize_t count, Py_ssize_t dims
 ) noexcept nogil:
-    """Centre and scale by medians of a sample, which an outlier cannot spoil."""
-    cdef double extent[CENTRE_SAMPLE]
-    cdef int exponent = 0
-    screen.find_near, screen.exact, screen.centre = find_near, x, alloc_doubles(ws, dims)
-    screen.dims, screen.pairs = dims, ceil_div(dims, 2)
-    screen.x = alloc_indices(ws, (count + LANES) * screen.pairs)
-    screen.lengths = <Lengths*>alloc(ws, count // LANES, sizeof(Lengths))
+    """Make the copies of `count` points, which are whole leaves. The screen keeps x."""
+    cdef Py_ssize_t leaves_per_task = 1 + QUANTIZE_TASK_SIZE // dims
+    screen.flag_near = flag_near_points
+    screen.dims = dims
+    screen.n_pairs = ceil_div(dims, 2)
+    screen.x = x
+    screen.centre = alloc_doubles(ws, dims)
+    # The extra leaf is only ever prefetched.
+    screen.codes = alloc_indices(ws, (count + LANES) * screen.n_pairs)
+    screen.norms = <LaneNorms*>alloc(ws, count // LANES, sizeof(LaneNorms))
     if failed(ws):
         return
-    stride = count // CENTRE_SAMPLE * dims
-    for axis in range(dims):
-        screen.centre[axis] = sample_median(x + axis, stride)
-    for i in range(CENTRE_SAMPLE):
-        extent[i] = 1e-140  # so that no step is as small as what a key loses to underflow
-        for axis in range(dims):
-            extent[i] = max(extent[i], fabs(x[i * stride + axis] - screen.centre[axis]))
-    frexp(sample_median(extent, 1), &exponent)
-    screen.scale = ldexp(1, -exponent)
-    parallel_ranges(ws, roughen_rows, screen, count, LANES * (1 + 4096 // dims))
+    choose_centre_and_scale(screen, count)
+    parallel_ranges(ws, quantize_points, screen, count, leaves_per_task * LANES)
 
 
-cdef inline void bound_queries(
-    const Screen* screen, Queries* queries, const double* bound
+# Screening
+
+
+cdef inline void set_screen_thresholds(
+    const Screen* screen, ScreenQueries* queries, const double* bound
 ) noexcept nogil:
-    """Widen each bound by both roundings. A wanted point is at most `reach` the longer."""
-    shift = 0.501 * sqrt(screen.dims)
+    """Turn each lane's bound on the key into its threshold for the copies.
+
+    |a - b| <= radius is the same as a·b - |b|² / 2 >= |a|² / 2 - radius² / 2.
+    """
+    cdef Py_ssize_t lane
+    cdef double radius, half_square
+    cdef double steps_moved = SCREEN_HALF_STEP * sqrt(screen.dims)  # the most, by rounding a row
     for lane in range(LANES):
-        reach = sqrt(bound[lane]) * screen.scale
-        reach += shift * (2 * queries.lengths.step[lane] + reach / STEPS)
-        needed = queries.lengths.half_norm[lane] - min(0.500001 * reach * reach, 1e38)
-        queries.needed[lane] = <float>needed
+        radius = sqrt(bound[lane]) * screen.scale
+        # Rounding has moved both the query and the point. A wanted point's norm exceeds the query's
+        # by at most the radius, which limits its step.
+        radius += steps_moved * (2 * queries.norms.step[lane] + radius / STEPS_PER_NORM)
+        half_square = min(SCREEN_HALF_ROUNDED_UP * radius * radius, SCREEN_MAX_HALF_SQUARE)
+        queries.threshold[lane] = <float>(queries.norms.half_square[lane] - half_square)
 
 
-cdef inline unsigned find_near(
-    const Screen* screen, const Queries* queries, Py_ssize_t first
+cdef inline unsigned flag_near_points(
+    const Screen* screen, const ScreenQueries* queries, Py_ssize_t first
 ) noexcept nogil:
-    """Return a bit for each point of a leaf that may be within some lane's bound."""
-    cdef Sums total[8]  # WIDTH points by all lanes
-    cdef Floats product
-    cdef int parts = LANES // (2 * WIDTH)
-    cdef unsigned near = 0
-    pairs, lengths = screen.pairs, screen.lengths + first // LANES
-    for group in range(LANES // WIDTH):
-        rows = screen.x + first * pairs + group * WIDTH
-        for at in range(8):
-            total[at] = no_sums()
-        ahead = screen.x + (first + LANES + group * WIDTH) * pairs  # a share of the next leaf
-        for pair in range(pairs):
+    """Return a bit for each point of the leaf at `first` that may be within some lane's bound."""
+    cdef Sums dot[SCREEN_TILE_VECTORS]  # first all the lanes of one point, then the next point
+    cdef Py_ssize_t tile, slot, pair, point, lane
+    cdef Py_ssize_t n_pairs = screen.n_pairs
+    cdef int vectors_per_point = LANES // (2 * WIDTH)
+    cdef unsigned flags = 0
+    norms = screen.norms + first // LANES
+    for tile in range(LANES // WIDTH):
+        codes = screen.codes + first * n_pairs + tile * WIDTH
+        for slot in range(SCREEN_TILE_VECTORS):
+            dot[slot] = zero_sums()
+
+        # Each tile prefetches its share of the next leaf.
+        ahead = screen.codes + (first + LANES + tile * WIDTH) * n_pairs
+        for pair in range(n_pairs):
             prefetch(ahead + pair * WIDTH)
-            for at in range(8):
-                query = load_pairs(queries.x + pair * LANES + at % parts * 2 * WIDTH)
-                value = splat_pair(rows + pair * LANES + at // parts)
-                total[at] = add_products(total[at], query, value)
-        for at in range(8):
-            point, lane = group * WIDTH + at // parts, at % parts * 2 * WIDTH
-            product = multiply_floats(to_floats(total[at]), splat_float(lengths.step[point]))
-            product = multiply_floats(product, load_floats(queries.lengths.step + lane))
-            product = subtract_floats(product, splat_float(lengths.half_norm[point]))
-            needed = load_floats(queries.needed + lane)
-            near |= <unsigned>any_float_at_most(needed, product) << point
-    return near
+            for slot in range(SCREEN_TILE_VECTORS):
+                lane = slot % vectors_per_point * 2 * WIDTH
+                query_pairs = load_pairs(queries.codes + pair * LANES + lane)
+                point_pair = splat_pair(codes + pair * LANES + slot // vectors_per_point)
+                dot[slot] = add_products(dot[slot], query_pairs, point_pair)
+
+        # The score is a·b - |b|² / 2, for query a and point b.
+        for slot in range(SCREEN_TILE_VECTORS):
+            point = tile * WIDTH + slot // vectors_per_point
+            lane = slot % vectors_per_point * 2 * WIDTH
+            score = multiply_floats(to_floats(dot[slot]), splat_float(norms.step[point]))
+            score = multiply_floats(score, load_floats(queries.norms.step + lane))
+            score = subtract_floats(score, splat_float(norms.half_square[point]))
+            threshold = load_floats(queries.threshold + lane)
+            flags |= <unsigned>any_float_at_most(threshold, score) << point
+    return flags
 
 
 cdef inline Py_ssize_t screen_leaf(
-    const Screen* screen, const Queries* queries, Py_ssize_t first, Py_ssize_t stop, int32_t* passed
+    const Screen* screen, const ScreenQueries* queries, Py_ssize_t first, Py_ssize_t stop,
+    int32_t* passed,
 ) noexcept nogil:
-    """List the leaf's points that may be within some lane's bound, and return how many."""
+    """List the points of the leaf at `first` that may be within some lane's bound.
+
+    Return how many there are. Those from `stop` on are padding, and do not count.
+    """
     cdef Py_ssize_t count = 0
-    cdef unsigned near = screen.find_near(screen, queries, first)
-    while near:
-        passed[count] = <int32_t>first + lowest_bit(near)
-        count, near = count + (passed[count] < stop), near & (near - 1)
+    cdef unsigned flags = screen.flag_near(screen, queries, first)
+    while flags:
+        passed[count] = <int32_t>first + lowest_bit(flags)
+        count += passed[count] < stop
+        flags &= flags - 1  # This clears the lowest set bit.
     return count

@@ -1,9 +1,15 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """The one search: LANES nearby queries walk the tree together, nearest nodes first.
 
-The caller takes batches of points from `next_batch` and lowers each lane's bound as it
-learns more. Boxes exclude less the more dimensions there are, so the walk stops at ever
-larger blocks: a k-d tree in few dimensions becomes blocked brute force in many.
+A task calls `open_search` once. Then, for each group of queries:
+
+1. Give every lane its query with `set_lane_query`, and its bound.
+2. Call `start_search`.
+3. While `next_batch` finds points, read their keys, and lower the bounds as far as they allow.
+
+Bounding boxes exclude less the more dimensions there are, so the walk stops at ever larger nodes,
+called *blocks*, and takes all their leaves. A k-d tree in few dimensions thus becomes blocked brute
+force in many.
 """
 
 from libc.math cimport INFINITY
@@ -14,142 +20,199 @@ from manifoldc.core.runtime.parallel cimport worker_count
 from manifoldc.core.runtime.vector cimport WIDTH, Vector, any_at_most, if_less, load, splat
 from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.distances cimport (
-    LIST_SIZE, DistanceKernel, kernel_for, list_leaf, measure_box, set_query,
+    LIST_SIZE, MAX_TILE_POINTS, DistanceKernel, kernel_for, list_leaf, measure_node_box, set_query,
 )
-from manifoldc.core.space.kdtree cimport LANES, TreeNode
-from manifoldc.core.space.points cimport Points
-from manifoldc.core.space.screen cimport Queries, bound_queries, quantize_row, screen_leaf
+from manifoldc.core.space.kdtree cimport LANES, TreeNode, is_tree_leaf
+from manifoldc.core.space.points cimport Points, has_screen
+from manifoldc.core.space.screen cimport (
+    ScreenQueries, quantize_row, screen_leaf, set_screen_thresholds,
+)
+
+cdef enum:
+    # The stack holds a node for each level, and a tree of 2 ** 31 points has 28 levels.
+    SEARCH_STACK_SIZE = 40
+    # With a screen, a block grows by a leaf for every this many dimensions. Chosen by timing.
+    DIMS_PER_BLOCK_LEAF = 3
+    # Up to this many dimensions, the tree excludes enough that a group's search is short.
+    SHORT_SEARCH_DIMS = 4
+    # A task of short searches takes one more group of queries for every this many points, up to a
+    # limit. Small data then still has enough tasks to share out. Chosen by timing.
+    POINTS_PER_TASK_GROUP = 512
+    MAX_TASK_GROUPS = 8
 
 
-cdef struct TagRange:  # of the tags in a node
-    int32_t low, high
+cdef struct TagRange:  # the lowest and the highest tag of some points
+    int32_t low
+    int32_t high
 
 
 cdef struct Search:
-    Vector aligned  # unused: it puts the arrays on whole vectors
-    double keys[LIST_SIZE * LANES]  # of the batch
-    double bound[LANES]  # no point with a larger key is wanted
-    # With `spans`, a lane wants only the tags that are below its low or above its high.
-    double low[LANES]
-    double high[LANES]
-    Queries rough
-    int32_t batch[LIST_SIZE]
-    int32_t stack[40]
+    Vector alignment  # unused: it starts the arrays below on whole vectors
+    double keys[LIST_SIZE * LANES]  # from each point of the batch to each query
+    double bound[LANES]  # a lane wants no point with a larger key
+    # With `node_tags`, a lane wants no point whose tag is between these, both included.
+    double excluded_low[LANES]
+    double excluded_high[LANES]
+    ScreenQueries quantized  # only if the points have a screen
+    int32_t batch[LIST_SIZE]  # the points that `next_batch` found
+    int32_t stack[SEARCH_STACK_SIZE]  # the nodes that are still to be visited
     const Points* points
     DistanceKernel measure
-    const TagRange* spans
-    double* queries
-    Py_ssize_t depth, block_size
-    Py_ssize_t next, stop  # what is left of the block at hand
+    const TagRange* node_tags  # of each node, or NULL
+    double* queries  # dims by LANES
+    Py_ssize_t stack_size
+    Py_ssize_t block_size  # a node with no more points than this is a block
+    # The points in [block_next, block_stop) are what is left of the block at hand.
+    Py_ssize_t block_next
+    Py_ssize_t block_stop
+    Py_ssize_t batch_size
 
 
-cdef inline double* search_memory(Workspace* ws, const Points* points) noexcept nogil:
-    return alloc_doubles(ws, worker_count(ws) * 2 * LANES * points.space.dims)
+cdef inline Py_ssize_t query_memory_size(const Points* points) noexcept nogil:
+    """Return the doubles that one search needs: room for its queries, and for their copies."""
+    return 2 * LANES * points.space.dims
+
+
+cdef inline double* alloc_query_memory(Workspace* ws, const Points* points) noexcept nogil:
+    """Return the memory that `open_search` needs, for all the workers."""
+    return alloc_doubles(ws, worker_count(ws) * query_memory_size(points))
 
 
 cdef inline Py_ssize_t queries_per_task(const Points* points) noexcept nogil:
-    """Keep a task short even if its searches come to brute force."""
-    if points.space.dims > 4 or points.space.matrix != NULL:
+    """Return a multiple of LANES that keeps a task short, even if it comes to brute force."""
+    if points.space.dims > SHORT_SEARCH_DIMS or points.space.matrix != NULL:
         return LANES
-    return LANES * min(1 + points.count // 512, 8)
+    return LANES * min(1 + points.count // POINTS_PER_TASK_GROUP, <Py_ssize_t>MAX_TASK_GROUPS)
+
+
+cdef inline Py_ssize_t search_block_size(const Points* points) noexcept nogil:
+    if points.space.matrix != NULL:  # A bounding box of row numbers says nothing.
+        return points.count
+    if has_screen(points):
+        return LANES * (1 + points.space.dims // DIMS_PER_BLOCK_LEAF)
+    return LANES
 
 
 cdef inline void open_search(
-    Search* search, const Points* points, const TagRange* spans, double* memory, int worker
+    Search* search, const Points* points, const TagRange* node_tags, double* query_memory,
+    int worker,
 ) noexcept nogil:
-    dims = points.space.dims
-    search.points, search.spans, search.measure = points, spans, kernel_for(&points.space)
-    search.queries = memory + worker * 2 * LANES * dims
-    search.rough.x = <int32_t*>(search.queries + LANES * dims)
-    search.block_size = LANES * (1 + dims // 3) if points.screen.x != NULL else LANES
-    if points.space.matrix != NULL:
-        search.block_size = points.count
+    """Prepare a worker's search among the points, for any number of groups of queries."""
+    search.points = points
+    search.node_tags = node_tags
+    search.measure = kernel_for(&points.space)
+    search.queries = query_memory + worker * query_memory_size(points)
+    search.quantized.codes = <int32_t*>(search.queries + LANES * points.space.dims)
+    search.block_size = search_block_size(points)
 
 
 cdef inline void set_lane_query(Search* search, Py_ssize_t lane, const double* row) noexcept nogil:
-    set_query(search.queries, lane, row, search.points.space.dims)
-    if search.points.screen.x != NULL:
-        quantize_row(&search.points.screen, row, lane, search.rough.x, &search.rough.lengths)
+    points = search.points
+    set_query(search.queries, lane, row, points.space.dims)
+    if has_screen(points):
+        quantize_row(&points.screen, row, lane, search.quantized.codes, &search.quantized.norms)
 
 
-cdef inline Py_ssize_t descend(Search* search, Py_ssize_t index) noexcept nogil:
-    """Return the child that is nearer to a middle query, and put off the other."""
+cdef inline void push_node(Search* search, Py_ssize_t index) noexcept nogil:
+    search.stack[search.stack_size] = <int32_t>index
+    search.stack_size += 1
+
+
+cdef inline Py_ssize_t pop_node(Search* search) noexcept nogil:
+    search.stack_size -= 1
+    return search.stack[search.stack_size]
+
+
+cdef inline Py_ssize_t enter_nearer_child(Search* search, Py_ssize_t index) noexcept nogil:
+    """Return the child of a node that is nearer to the middle lane's query, and push the other."""
     cdef const TreeNode* node = &search.points.nodes[index]
-    cdef bint left = search.queries[node.axis * LANES + LANES // 2] < node.split
-    cdef Py_ssize_t near = index + 1 if left else node.right
-    search.stack[search.depth] = <int32_t>(index + 1 + node.right - near)
-    search.depth += 1
-    return near
+    cdef Py_ssize_t left = index + 1
+    cdef bint left_is_nearer = search.queries[node.axis * LANES + LANES // 2] < node.split
+    cdef Py_ssize_t nearer = left if left_is_nearer else node.right
+    push_node(search, left + node.right - nearer)  # the other child, found without a branch
+    return nearer
 
 
 cdef inline void start_search(Search* search) noexcept nogil:
-    """Begin at the queries' own leaf, once every lane is aimed and bounded."""
+    """Begin at the queries' own leaf, once every lane has its query and its bound."""
     cdef Py_ssize_t index = 0
-    search.depth = search.next = search.stop = 0
-    while search.points.nodes[index].right:
-        index = descend(search, index)
-    search.stack[search.depth] = <int32_t>index
-    search.depth += 1
+    search.stack_size = 0
+    search.block_next = 0
+    search.block_stop = 0
+    while not is_tree_leaf(&search.points.nodes[index]):
+        index = enter_nearer_child(search, index)
+    push_node(search, index)
 
 
 cdef inline Vector unless_excluded(
     const Search* search, Py_ssize_t lane, Vector key, TagRange tags
 ) noexcept nogil:
-    """Return infinity in place of the key, in the lanes that want none of these tags."""
-    return if_less(
-        splat(tags.low), load(search.low + lane), key,
-        if_less(load(search.high + lane), splat(tags.high), key, splat(INFINITY)),
+    """Return the keys of the vector at `lane`, with infinity where all these tags are excluded."""
+    if_any_above = if_less(
+        load(search.excluded_high + lane), splat(tags.high), key, splat(INFINITY)
     )
+    return if_less(splat(tags.low), load(search.excluded_low + lane), key, if_any_above)
 
 
-cdef inline bint is_wanted(const Search* search, Py_ssize_t index) noexcept nogil:
+cdef inline bint node_is_wanted(const Search* search, Py_ssize_t index) noexcept nogil:
+    """Tell whether a node may hold a point that some lane wants."""
+    cdef Py_ssize_t part, lane
     cdef Vector key = splat(0)
     cdef bint wanted = False
     points = search.points
     for part in range(LANES // WIDTH):
         lane = part * WIDTH
         if points.space.matrix == NULL:
-            box = points.boxes + 2 * points.space.dims * index
-            key = measure_box(&points.space, search.queries + lane, box)
-        if search.spans != NULL:
-            wanted |= any_at_most(
-                unless_excluded(search, lane, key, search.spans[index]), load(search.bound + lane)
-            )
+            node_box = points.boxes + 2 * points.space.dims * index
+            key = measure_node_box(&points.space, search.queries + lane, node_box)
+        if search.node_tags != NULL:
+            allowed_key = unless_excluded(search, lane, key, search.node_tags[index])
+            wanted |= any_at_most(allowed_key, load(search.bound + lane))
         else:
             wanted |= any_at_most(key, load(search.bound + lane))
     return wanted
 
 
 cdef inline bint next_block(Search* search) noexcept nogil:
+    """Walk on to the next block that some lane wants, and tell whether there was one."""
     cdef Py_ssize_t index
-    while search.depth > 0:
-        search.depth -= 1
-        index = search.stack[search.depth]
-        while is_wanted(search, index):
+    while search.stack_size > 0:
+        index = pop_node(search)
+        while node_is_wanted(search, index):
             node = &search.points.nodes[index]
             if node.stop - node.first <= search.block_size:
-                search.next, search.stop = node.first, node.stop
+                search.block_next = node.first
+                search.block_stop = node.stop
                 return True
-            index = descend(search, index)
+            index = enter_nearer_child(search, index)
     return False
 
 
-cdef inline Py_ssize_t next_batch(Search* search) noexcept nogil:
-    """Fill search.batch and search.keys, and return their size: 0 when the search is over."""
+cdef inline bint next_batch(Search* search) noexcept nogil:
+    """Fill search.batch, search.batch_size and search.keys. Return false if the search is over."""
+    cdef Py_ssize_t i
     cdef Py_ssize_t count = 0
-    screen = &search.points.screen
-    if screen.x != NULL:
-        bound_queries(screen, &search.rough, search.bound)
-    while count < 4 and (search.next < search.stop or next_block(search)):
-        if screen.x != NULL:
+    points = search.points
+    if has_screen(points):
+        set_screen_thresholds(&points.screen, &search.quantized, search.bound)
+
+    # A screen may pass few points of a leaf, so leaves are added until there is a whole tile.
+    while count < MAX_TILE_POINTS:
+        if search.block_next >= search.block_stop and not next_block(search):
+            break
+        if has_screen(points):
             count += screen_leaf(
-                screen, &search.rough, search.next, search.stop, search.batch + count
+                &points.screen, &search.quantized, search.block_next, search.block_stop,
+                search.batch + count,
             )
         else:
-            list_leaf(search.batch + count, search.next)
-            count += min(<Py_ssize_t>LANES, search.stop - search.next)
-        search.next += LANES
-    for i in range(3):
+            list_leaf(search.batch + count, search.block_next)
+            count += min(<Py_ssize_t>LANES, search.block_stop - search.block_next)
+        search.block_next += LANES
+
+    # The kernel measures whole tiles, so the last one is padded with point 0.
+    for i in range(MAX_TILE_POINTS - 1):
         search.batch[count + i] = 0
-    search.measure(search.points, search.queries, search.batch, count, search.keys)
-    return count
+    search.measure(points, search.queries, search.batch, count, search.keys)
+    search.batch_size = count
+    return count > 0
