@@ -31,7 +31,7 @@ ABI3 = [("Py_LIMITED_API", "0x030B0000")]
 
 # No contraction into fused multiply-adds: every instruction set must give the same bits.
 GCC_FLAGS = ["-fno-math-errno", "-ffp-contract=off", "-fno-wrapv", "-fvisibility=hidden"]
-GCC_FLAGS += ["-Wno-unused-function"]
+GCC_FLAGS += ["-Wno-unused-function", "-Wno-unused-const-variable"]
 GCC_ENGINES = {
     "avx2": ["-mavx2"],
     "avx512": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],

@@ -2,126 +2,43 @@
 """GHCPC's potential, summed over each point's neighbours, and the forest that it grows."""
 
 from libc.math cimport exp, log, sqrt
-from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t
 
-from manifoldc.core.potential.tree cimport EdgeWeightedTree
+from manifoldc.core.ghcpc.landscape cimport (
+    PARENT_CANDIDATES, POINTS_PER_TASK, Landscape, closest_length, inverse_dimension,
+)
 from manifoldc.core.runtime.checks cimport largest_magnitude
-from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices
+from manifoldc.core.runtime.memory cimport alloc_doubles
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.workspace cimport Workspace, failed
-from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport lengths_are_squares
-from manifoldc.core.space.neighbors cimport LeafLists
-from manifoldc.core.space.points cimport Points, padded_count
-
-cdef enum:
-    POINTS_PER_TASK = 256
-    # A parent is one of this many nearest, so that a well seldom straddles two clusters.
-    CLIMB = 3
+from manifoldc.core.space.points cimport Points
 
 
-# The leading half of a double: six digits, the whole range, and the same order.
-ctypedef uint32_t Short
+cdef extern from *:
+    """
+    #define LEAST_WEIGHT_SHARE 1e-15
+    """
+    # A weight this far below the heaviest is lost in any sum, and a floor keeps its log finite.
+    const double LEAST_WEIGHT_SHARE
 
 
-cdef struct Neighbor:
-    int32_t point
-    Short span
+cdef inline bint weights_are_even(const Points* points) noexcept nogil:
+    cdef int uneven = False
+    cdef Py_ssize_t point
+    for point in range(points.count):  # Without an early exit, the loop is vectorised.
+        uneven |= points.weight[point] != points.weight[0]
+    return not uneven
 
 
-cdef struct Site:  # what an edge needs to know about its far end
-    double radius
-    Short farthest  # the span to the last neighbour
-    int32_t well
-
-
-cdef struct Landscape:
-    const Points* points
-    Py_ssize_t k
-    Neighbor* near  # k for each point
-    double* closest  # the first CLIMB lengths of each, in full, by leaf; one block with `near`
-    Site* sites
-    double* pull  # 1 / radius
-    float* fill  # the mean distance to the inner neighbours, as a share of the farthest
-    double* mass  # the weight around a point, with a mean of 1; NULL if all weights are equal
-    double* stretch  # how much farther apart points of mass 1 would lie; with `mass`
-    double* potential
-    EdgeWeightedTree tree
-
-
-cdef inline Short shortened(double value) noexcept nogil:
-    cdef uint64_t bits = 0
-    memcpy(&bits, &value, sizeof(double))
-    return <Short>(bits >> 32)
-
-
-cdef inline double widened(Short value) noexcept nogil:
-    cdef uint64_t bits = <uint64_t>value << 32
-    cdef double result = 0
-    memcpy(&result, &bits, sizeof(double))
-    return result
-
-
-cdef inline double inverse_dimension(double fill) noexcept nogil:
-    """In d dimensions, the points inside a ball lie on average at d / (d + 1) of its radius."""
-    return min(max((1 - fill) / fill, 0.05), 1.0)
-
-
-cdef inline size_t list_bytes(const Points* points, Py_ssize_t k) noexcept nogil:
-    return padded_count(points.count) * (k * sizeof(Neighbor) + CLIMB * sizeof(double))
-
-
-cdef inline Landscape new_landscape(
-    Workspace* ws, const Points* points, Py_ssize_t k
+cdef inline void average_log_weights(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    n = padded_count(points.count)
-    cdef Landscape land
-    land.points, land.k, land.near, land.mass, land.stretch = points, k, NULL, NULL, NULL
-    land.closest = <double*>alloc(ws, list_bytes(points, k), 1)
-    land.pull, land.fill = alloc_doubles(ws, n), <float*>alloc(ws, n, sizeof(float))
-    land.sites, land.potential = <Site*>alloc(ws, n, sizeof(Site)), alloc_doubles(ws, n)
-    land.tree = EdgeWeightedTree(alloc_indices(ws, n), alloc_doubles(ws, n))
-    if not failed(ws):
-        land.near = <Neighbor*>(land.closest + n * CLIMB)
-    return land
-
-
-cdef inline void measure_radii(void* context, const LeafLists* lists) noexcept nogil:
-    """A radius is the harmonic mean of the spans, none taken as under a quarter of their mean."""
-    cdef double total[LANES]
-    cdef double pull[LANES]
+    """Read the logs of the weights from `stretch`, and leave their local means in `mass`."""
     land = <Landscape*>context
-    k, span, first = land.k, lists.length, lists.first
-    memcpy(land.closest + first * CLIMB, span, min(<Py_ssize_t>CLIMB, k) * LANES * sizeof(double))
-    for at in range(k * LANES if lengths_are_squares(&land.points.space) else 0):
-        span[at] = sqrt(span[at])
-    for lane in range(LANES):
-        total[lane] = pull[lane] = 0
-    for j in range(k):
-        for lane in range(LANES):  # the floor keeps the square of a pull in range
-            span[j * LANES + lane] = max(span[j * LANES + lane], 2.0 ** -440)
-            total[lane] += span[j * LANES + lane]
-    for j in range(k):
-        for lane in range(LANES):
-            pull[lane] += 1 / max(span[j * LANES + lane], total[lane] * (0.25 / k))
-    for lane in range(LANES):
-        near, farthest = land.near + (first + lane) * k, span[(k - 1) * LANES + lane]
-        for j in range(k):
-            near[j] = Neighbor(
-                <int32_t>lists.point[j * LANES + lane], shortened(span[j * LANES + lane])
-            )
-        land.sites[first + lane] = Site(k / pull[lane], shortened(farthest), -1)
-        land.pull[first + lane] = pull[lane] * (1.0 / k)
-        fill = (total[lane] - farthest) / ((k - 1) * farthest) if k > 1 else 0.5
-        land.fill[first + lane] = <float>fill
-
-
-cdef inline void smooth_weights(
-    void* job, Py_ssize_t first, Py_ssize_t stop, int worker
-) noexcept nogil:
-    land = <Landscape*>job
-    k, log_weight = land.k, land.stretch
+    cdef Py_ssize_t k = land.k
+    cdef Py_ssize_t point, j
+    cdef double total
+    log_weight = land.stretch
     for point in range(first, stop):
         total = log_weight[point]
         for j in range(k):
@@ -129,66 +46,92 @@ cdef inline void smooth_weights(
         land.mass[point] = total / (k + 1)
 
 
-cdef inline void weigh(Workspace* ws, Landscape* land) noexcept nogil:
-    """Mass is a geometric mean over the neighbours, so one repeated row makes no cluster."""
-    cdef double total = 0, fill = 0
-    cdef int uneven = False
-    count, weight = land.points.count, land.points.weight
-    for i in range(count):
-        uneven |= weight[i] != weight[0]
-    if not uneven:
-        return
-    heaviest = largest_magnitude(weight, count)
-    land.mass, land.stretch = alloc_doubles(ws, count), alloc_doubles(ws, count)
-    for i in range(0 if failed(ws) else count):
-        land.stretch[i] = log(max(weight[i] / heaviest, 1e-15))
-    parallel_ranges(ws, smooth_weights, land, count, POINTS_PER_TASK)
+cdef inline void apply_weights(Workspace* ws, Landscape* land) noexcept nogil:
+    """Give each point a mass, and shrink its radius as that many points would.
+
+    Mass is a geometric mean over the neighbours, so that one repeated row makes no peak.
+    """
+    cdef Py_ssize_t count = land.points.count
+    cdef Py_ssize_t point
+    cdef double total_mass = 0
+    cdef double total_fill = 0
+    land.mass = alloc_doubles(ws, count)
+    land.stretch = alloc_doubles(ws, count)
     if failed(ws):
         return
-    for i in range(count):
-        land.stretch[i], land.mass[i] = land.mass[i], exp(land.mass[i])
-        total += land.mass[i]
-        fill += land.fill[i]
-    power, log_mean = inverse_dimension(fill / count), log(total / count)
-    for i in range(count):
-        land.mass[i] *= count / total
-        land.stretch[i] = exp(power * (log_mean - land.stretch[i]))
-        land.sites[i].radius *= land.stretch[i]
-        land.pull[i] /= land.stretch[i]
+
+    log_weight = land.stretch
+    cdef double heaviest = largest_magnitude(land.points.weight, count)
+    for point in range(count):
+        log_weight[point] = log(max(land.points.weight[point] / heaviest, LEAST_WEIGHT_SHARE))
+    parallel_ranges(ws, average_log_weights, land, count, POINTS_PER_TASK)
+    if failed(ws):
+        return
+
+    log_mass = land.stretch
+    for point in range(count):
+        log_mass[point] = land.mass[point]
+        land.mass[point] = exp(log_mass[point])
+        total_mass += land.mass[point]
+        total_fill += land.fill[point]
+    cdef double power = inverse_dimension(total_fill / count)
+    cdef double log_mean = log(total_mass / count)
+    for point in range(count):
+        land.mass[point] *= count / total_mass
+        land.stretch[point] = exp(power * (log_mean - log_mass[point]))
+        land.sites[point].radius *= land.stretch[point]
+        land.pull[point] /= land.stretch[point]
 
 
-cdef inline void sharpen(void* job, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
+cdef inline void sum_potentials(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
     """Deepen what is denser than its neighbours, so that a well can form on a slope too."""
+    land = <Landscape*>context
+    cdef Py_ssize_t k = land.k
+    cdef Py_ssize_t point, j
     cdef double around
-    land = <Landscape*>job
-    k, pull, potential = land.k, land.pull, land.potential
+    pull = land.pull
+    potential = land.potential
     for point in range(first, stop):
         around = 0
         for j in range(k):
             around += pull[land.near[point * k + j].point]
         potential[point] = around
-    for point in range(first, stop):
+    for point in range(first, stop):  # In a loop of their own, the roots are vectorised.
         potential[point] = -k * pull[point] * sqrt(k * pull[point] / potential[point])
 
 
-cdef inline void choose_parents(void* job, Py_ssize_t first, Py_ssize_t stop, int worker) noexcept nogil:
-    cdef Py_ssize_t best, lower
-    land = <Landscape*>job
-    k, potential, rank = land.k, land.potential, land.points.rank
+cdef inline void choose_parents(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    """Hang each point from the nearest candidate of lower potential, or else from itself.
+
+    Which one that is cannot be predicted, so it is picked by arithmetic and not by a branch.
+    """
+    land = <Landscape*>context
+    cdef Py_ssize_t n_candidates = min(<Py_ssize_t>PARENT_CANDIDATES, land.k)
+    cdef Py_ssize_t point, other, j, best, is_lower, has_parent
+    potential = land.potential
+    rank = land.points.rank
     for point in range(first, stop):
-        near, best = land.near + point * k, -1
-        for j in reversed(range(min(<Py_ssize_t>CLIMB, k))):
-            lower = potential[near[j].point] < potential[point]
-            if potential[near[j].point] == potential[point]:
-                lower = rank[near[j].point] < rank[point]
-            best += lower * (j - best)  # no branch to mispredict
-        place, found, lane = max(best, 0), <Py_ssize_t>(best >= 0), point % LANES
-        land.tree.parent[point] = <int32_t>(point + found * (near[place].point - point))
-        land.tree.rho[point] = found * land.closest[(point - lane) * CLIMB + place * LANES + lane]
+        near = land.near + point * land.k
+        best = -1
+        for j in reversed(range(n_candidates)):
+            other = near[j].point
+            is_lower = potential[other] < potential[point]
+            if potential[other] == potential[point]:
+                is_lower = rank[other] < rank[point]
+            best += is_lower * (j - best)
+        has_parent = best >= 0
+        best = max(best, 0)
+        land.tree.parent[point] = <int32_t>(point + has_parent * (near[best].point - point))
+        land.tree.rho[point] = has_parent * closest_length(land, point, best)
 
 
 cdef inline void compute_local_potential(Workspace* ws, Landscape* land) noexcept nogil:
     """Give each point its potential and parent, once `measure_radii` has had every leaf."""
-    weigh(ws, land)
-    parallel_ranges(ws, sharpen, land, land.points.count, POINTS_PER_TASK)
+    if not weights_are_even(land.points):
+        apply_weights(ws, land)
+    parallel_ranges(ws, sum_potentials, land, land.points.count, POINTS_PER_TASK)
     parallel_ranges(ws, choose_parents, land, land.points.count, POINTS_PER_TASK)

@@ -4,7 +4,7 @@
 from libc.math cimport asinh, exp, log, log1p, pow, sqrt
 from libc.stdint cimport int32_t
 
-from manifoldc.core.ghcpc.merging cimport Merge
+from manifoldc.core.ghcpc.gamma cimport Merge
 from manifoldc.core.ghcpc.wells cimport Wells
 from manifoldc.core.runtime.memory cimport (
     alloc, alloc_doubles, alloc_indices, mark_scratch, release_scratch,
