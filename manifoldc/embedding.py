@@ -11,6 +11,10 @@ from manifoldc._support.docs import with_shared_docs
 if TYPE_CHECKING:
     from manifoldc._support.types import Indices, Progress
 
+# A search by itself wants full lists, and so a graph of 3 neighbours. A reconstruction does not
+# mind a short list, and embeds slightly better without classes along a sparser graph.
+_GNPE_GRAPH_NEIGHBORS = 2
+
 
 @with_shared_docs
 class NPE(Embedder):
@@ -101,7 +105,7 @@ class GNPE(Embedder):
         reg: float = DEFAULTS.reg,
         ridge: float | None = None,
         supervised: bool = True,
-        graph_neighbors: int = DEFAULTS.graph_neighbors,
+        graph_neighbors: int = _GNPE_GRAPH_NEIGHBORS,
         decay: float = DEFAULTS.decay,
         n_threads: int | None = None,
         progress: Progress = False,

@@ -105,9 +105,9 @@ def c_graph(matrix):
     return graph
 
 
-def c_neighbors(c, name):
+def c_neighbors(c, name, **given):
     width = (c.options() or c.defaults()).n_neighbors
-    return c.on_rows(name, integers(N, width), np.zeros((N, width)))
+    return c.on_rows(name, integers(N, width), np.zeros((N, width)), **given)
 
 
 # Each comparison returns what Python finds, and what C finds.
@@ -162,7 +162,7 @@ def nearest_rows(c):
 def embedder(c, estimator, search, **given):
     """The eigenproblem between the two halves is solved only in Python."""
     residuals = np.zeros((N, D))
-    c.on_rows("mc_reconstruction_weights", *c_neighbors(c, search), None, residuals, **given)
+    c.on_rows("mc_reconstruction_weights", *c_neighbors(c, search, **given), None, residuals, **given)
     mean, components, _ = find_axes(X, residuals, None, None, 2)
     embedding = np.zeros((N, 2))
     c("mc_project", X, N, D, mean, components, 2, embedding)
@@ -234,8 +234,8 @@ COMPARISONS = {
     "Tracker": (nearest_rows, "metric"),
     "NPE": (lambda c: embedder(c, mc.NPE, "mc_neighbors", decay=0), "n_neighbors reg"),
     "GNPE": (
-        lambda c: embedder(c, mc.GNPE, "mc_geodesic_neighbors"),
-        "n_neighbors graph_neighbors reg decay",
+        lambda c: embedder(c, mc.GNPE, "mc_geodesic_neighbors", graph_neighbors=2),
+        "n_neighbors reg decay",
     ),
     "potential": (lambda c: stage(c, mc.potential, np.zeros(N)), "metric scale"),
     "potential_matrix": (lambda c: stage(c, mc.potential_matrix, np.zeros((N, N))), "metric scale"),

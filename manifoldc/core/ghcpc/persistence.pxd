@@ -32,7 +32,9 @@ cdef inline int32_t* order_by_height(
     order = alloc_indices(ws, n_wells)
     since = mark_scratch(ws)
     key = alloc_doubles(ws, n_wells)
-    for well in range(0 if failed(ws) else n_wells):
+    if failed(ws):
+        return NULL
+    for well in range(n_wells):
         merge = &merges[well]
         if merge.into >= 0:
             order[count], key[well] = <int32_t>well, merge.height - (0 if merge.counts else 1e4)
@@ -102,7 +104,9 @@ cdef inline Py_ssize_t count_clusters(
     Workspace* ws, const Wells* wells, const Merge* merges, const int32_t* order
 ) noexcept nogil:
     cdef double below = 0
-    for done in range(0 if failed(ws) else wells.count - 1):
+    if failed(ws):
+        return 1
+    for done in range(wells.count - 1):
         merge = &merges[order[done]]
         if merge.counts and is_real(merge, below, wells.land.points.count):
             return most_persistent(ws, wells, merges, order, wells.count - done)
