@@ -14,7 +14,7 @@ from manifoldc._support.progress import as_listener
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._support.types import Floats, Mask, Metric, Progress
+    from manifoldc._support.types import Floats, Indices, Mask, Metric, Progress
 
 
 class _FindsNoise(Clusterer):
@@ -52,8 +52,13 @@ class GHCPC(_FindsNoise):
     n_neighbors : int, default {default}
         How many nearest distinct points each point looks at.
     min_cluster_size : float, optional
-        A group with fewer rows, or less weight, is not a cluster, unless `n_clusters` cannot
-        be met otherwise.
+        No cluster has fewer rows, or less weight, unless `n_clusters` cannot be met otherwise.
+        A smaller group joins a cluster that it touches, or else is noise. If no group is this
+        large, there are no clusters and every label is -1.
+    min_gap : float, optional
+        Clusters whose members come closer than this distance are joined.
+    noise_threshold : float, default {default}
+        The `outlier_score_` above which a row is noise. A lower one flags more rows.
     {assign_noise}
     {space}
     {running}
@@ -62,9 +67,17 @@ class GHCPC(_FindsNoise):
     ----------
     {clusterer_attributes}
     outlier_score_ : ndarray of shape (n_rows,)
-        How sparse each row's surroundings are, for its cluster. Above 1 is noise.
+        How much each row looks like background. Above `noise_threshold` it is noise.
     noise_mask_ : ndarray of shape (n_rows,)
         Which rows are noise.
+    probabilities_ : ndarray of shape (n_rows,)
+        From 0 to 1, how surely each row belongs to its cluster. It is low on borders and in
+        the background.
+    cluster_scores_ : ndarray of shape (n_clusters_,)
+        From 0 to 1, how surely each cluster is one.
+    suggested_counts_ : ndarray
+        Up to five clearly different counts that are worth a `cut`, best first. The first is
+        the automatic one.
 
     Examples
     --------
@@ -84,6 +97,8 @@ class GHCPC(_FindsNoise):
         *,
         n_neighbors: int = DEFAULTS.n_neighbors,
         min_cluster_size: float | None = None,
+        min_gap: float | None = None,
+        noise_threshold: float = DEFAULTS.noise_threshold,
         assign_noise: bool = DEFAULTS.assign_noise,
         metric: Metric = DEFAULTS.metric,
         box: ArrayLike | None = None,
@@ -93,6 +108,8 @@ class GHCPC(_FindsNoise):
         self.n_clusters = n_clusters
         self.n_neighbors = n_neighbors
         self.min_cluster_size = min_cluster_size
+        self.min_gap = min_gap
+        self.noise_threshold = noise_threshold
         self.assign_noise = assign_noise
         self.metric = metric
         self.box = box
@@ -104,6 +121,8 @@ class GHCPC(_FindsNoise):
             n_clusters=self.n_clusters,
             n_neighbors=self.n_neighbors,
             min_cluster_size=self.min_cluster_size,
+            min_gap=self.min_gap,
+            noise_threshold=self.noise_threshold,
             assign_noise=self.assign_noise,
             metric=self.metric,
             box=box,
@@ -112,8 +131,23 @@ class GHCPC(_FindsNoise):
 
     @property
     def outlier_score_(self) -> Floats:
-        """How sparse each row's surroundings are, for its cluster. Above 1 is noise."""
+        """How much each row looks like background. Above `noise_threshold` it is noise."""
         return self._fit_or_raise().array("outlier_score")
+
+    @property
+    def probabilities_(self) -> Floats:
+        """From 0 to 1, how surely each row belongs to its cluster."""
+        return self._fit_or_raise().array("probabilities")
+
+    @property
+    def cluster_scores_(self) -> Floats:
+        """From 0 to 1, how surely each cluster is one."""
+        return self._fit_or_raise().array("cluster_scores")
+
+    @property
+    def suggested_counts_(self) -> Indices:
+        """Up to five counts that are worth a `cut`, best first. The first is the automatic one."""
+        return self._fit_or_raise().array("suggested_counts")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

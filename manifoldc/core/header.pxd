@@ -50,6 +50,8 @@ cdef extern from "manifoldc.h" nogil:
         size_t graph_neighbors
         double reg
         double decay
+        double noise_threshold
+        double min_gap
 
     ctypedef struct mc_model:
         size_t n_rows
@@ -69,6 +71,10 @@ cdef extern from "manifoldc.h" nogil:
         const int32_t* rank
         const int32_t* merges
         const double* heights
+        const double* probabilities
+        const double* cluster_scores
+        size_t n_suggested
+        const int32_t* suggested_counts
 
     ctypedef struct mc_graph:
         size_t n_nodes

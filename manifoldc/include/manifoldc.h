@@ -114,6 +114,8 @@ typedef struct mc_options {
     size_t graph_neighbors;      /* geodesic neighbours: the graph's own count; 3 */
     double reg;                  /* reconstruction: the penalty, over the Gram trace; 0.3 */
     double decay;                /* reconstruction: how the penalty grows with distance; 1 */
+    double noise_threshold;      /* GHCPC: the outlier score above which a row is noise; 1 */
+    double min_gap;              /* GHCPC: clusters that come closer than this are joined; 0 */
 } mc_options;
 
 /* Fill `size` bytes of options with the defaults, for languages that cannot call the next. */
@@ -164,6 +166,10 @@ typedef struct mc_model {
     const int32_t *rank;         /* of the row's point, in order of coordinates */
     const int32_t *merges;       /* [2 * (n_rows - 1)] a row from each side of each merge */
     const double *heights;       /* [n_rows - 1] */
+    const double *probabilities; /* from 0 to 1: how surely a row belongs to its cluster */
+    const double *cluster_scores; /* [n_clusters] from 0 to 1: how surely each is a cluster */
+    size_t n_suggested;
+    const int32_t *suggested_counts; /* [n_suggested] counts worth a cut; the automatic one first */
 } mc_model;
 
 /* The model of the workspace's last fit, valid until its next. NULL if there is none. */

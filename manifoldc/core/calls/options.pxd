@@ -27,6 +27,7 @@ cdef extern from *:
     #define DEFAULT_MIN_CLUSTER_FRACTION 0.02
     #define DEFAULT_REG 0.3
     #define DEFAULT_DECAY 1.0
+    #define DEFAULT_NOISE_THRESHOLD 1.0
     """
     # The pull is flat only well inside the usual distance to a nearest neighbour.
     const double DEFAULT_SCALE
@@ -40,6 +41,8 @@ cdef extern from *:
     # The reconstruction's penalty and its growth with distance; see docs/methods.md.
     const double DEFAULT_REG
     const double DEFAULT_DECAY
+    # At an outlier score of 1, a row is as likely to be background as not.
+    const double DEFAULT_NOISE_THRESHOLD
 
 
 cdef extern from *:
@@ -50,7 +53,7 @@ cdef extern from *:
     #define OPTION_MAX_FRACTION 0.5
     #define OPTION_MAX_DECAY 100.0
     """
-    # Bounds on `scale` and `reg`, which keep what they multiply in the range of a double.
+    # Bounds on `scale`, `reg` and the like, which keep what they multiply in the range of a double.
     const double OPTION_MIN_FACTOR
     const double OPTION_MAX_FACTOR
     # A potential keeps at least its first digit.
@@ -76,6 +79,7 @@ cdef inline mc_options default_options() noexcept nogil:
     options.graph_neighbors = DEFAULT_GRAPH_NEIGHBORS
     options.reg = DEFAULT_REG
     options.decay = DEFAULT_DECAY
+    options.noise_threshold = DEFAULT_NOISE_THRESHOLD
     return options
 
 
@@ -102,6 +106,8 @@ cdef inline void check_options(Workspace* ws, const mc_options* options) noexcep
     check_option(ws, "graph_neighbors", options.graph_neighbors, 1, MC_MAX_ROWS)
     check_option(ws, "reg", options.reg, 0, OPTION_MAX_FACTOR)
     check_option(ws, "decay", options.decay, 0, OPTION_MAX_DECAY)
+    check_option(ws, "noise_threshold", options.noise_threshold, OPTION_MIN_FACTOR, INFINITY)
+    check_option(ws, "min_gap", options.min_gap, 0, INFINITY)
 
 
 cdef inline mc_options read_options(Workspace* ws, const mc_options* given) noexcept nogil:

@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t
 
 from manifoldc.core.graph.adjacency cimport NODES_PER_CANCEL_CHECK, prefetch_edges, renumber_nodes
 from manifoldc.core.header cimport mc_graph, mc_paths
-from manifoldc.core.runtime.heap cimport Heap, lower_key, new_heap_in, pop_least
+from manifoldc.core.runtime.heap cimport HEAP_PADDING, Heap, lower_key, new_heap_in, pop_least
 from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices, alloc_zeros
 from manifoldc.core.runtime.parallel cimport parallel_ranges, worker_count
 from manifoldc.core.runtime.progress cimport begin_step, task_interrupted
@@ -50,7 +50,7 @@ cdef struct PathJob:
 
 cdef inline Py_ssize_t doubles_per_search(Py_ssize_t n_nodes) noexcept nogil:
     """Count the distances and the heap's keys, which have four entries of padding."""
-    return 2 * n_nodes + 4
+    return 2 * n_nodes + HEAP_PADDING
 
 
 cdef inline Py_ssize_t indices_per_search(Py_ssize_t n_nodes) noexcept nogil:
