@@ -259,7 +259,7 @@ def _new_axes() -> Axes:
 
 def _plane(ax: Axes | None, X: ArrayLike, n_rows: int | None) -> tuple[Axes, Floats]:
     """Return labelled axes and two columns. A single column is drawn against the row number."""
-    points = as_matrix(X)[:, :2]
+    points = as_matrix(X)[:, :2].astype(np.float64)
     names = column_names(X) or ["", ""]
     if n_rows not in (None, len(points)):
         raise ValueError(f"X has {len(points)} rows, but the model was fitted to {n_rows}")

@@ -15,6 +15,7 @@ from manifoldc._base.clusterer import Clusterer, Clustering
 from manifoldc._base.embedder import Embedder, Projection
 from manifoldc._binding import extension
 from manifoldc._binding.extension import DEFAULTS, MODEL_DTYPES, MODEL_NUMBERS
+from manifoldc._support.inputs import box_shapes
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -224,9 +225,12 @@ def _restore_projection(fit: dict[str, Any], stored: dict[str, Any]) -> Projecti
 def _restore_clustering(fit: dict[str, Any], stored: dict[str, Any], version: int) -> Clustering:
     fitted = Clustering(_restore_model(fit, stored, version), fit["metric"], fit["assign_noise"])
     if fitted.metric != "precomputed":
-        fitted.X = _checked(stored, "X", np.float64, (fit["n_rows"], fit["n_features"]))
+        precision = np.float32 if stored["X"].itemsize == 4 else np.float64
+        fitted.X = _checked(stored, "X", precision, (fit["n_rows"], fit["n_features"]))
     if "box" in stored:
-        fitted.box = _checked(stored, "box", np.float64, (fit["n_features"],))
+        shapes = box_shapes(fit["n_features"])
+        shape = stored["box"].shape if stored["box"].shape in shapes else shapes[0]
+        fitted.box = _checked(stored, "box", np.float64, shape)
     return fitted
 
 

@@ -15,6 +15,7 @@ from manifoldc._support.paths import shared_library
 
 HEADER = re.sub(r"(?s)/\*.*?\*/", "", Path(mc.get_include(), "manifoldc.h").read_text())
 SCALARS = {
+    "int64_t": ctypes.c_int64,
     "size_t": ctypes.c_size_t,
     "int": ctypes.c_int,
     "int32_t": ctypes.c_int32,
@@ -162,7 +163,9 @@ def nearest_rows(c):
 def embedder(c, estimator, search, **given):
     """The eigenproblem between the two halves is solved only in Python."""
     residuals = np.zeros((N, D))
-    c.on_rows("mc_reconstruction_weights", *c_neighbors(c, search, **given), None, residuals, **given)
+    c.on_rows(
+        "mc_reconstruction_weights", *c_neighbors(c, search, **given), None, residuals, **given
+    )
     mean, components, _ = find_axes(X, residuals, None, None, 2)
     embedding = np.zeros((N, 2))
     c("mc_project", X, N, D, mean, components, 2, embedding)
@@ -281,7 +284,26 @@ def test_another_default_would_show(name, option, c):
         assert_equal(in_python, in_c)
 
 
+def compare_strided_forms(c):
+    """With no options, each reads packed doubles as its plain form does."""
+    n = len(NEW_ROWS)
+    c.on_rows("mc_pha", integers(N))
+    predictor = ctypes.c_void_p()
+    c("mc_predictor_new", c.model(), X, D, None, ctypes.byref(predictor))
+    for name, before, after, make_outputs in [
+        ("mc_predict", [predictor], [], lambda: [integers(n)]),
+        ("mc_nearest", [predictor], [], lambda: [integers(n), np.zeros(n)]),
+        ("mc_project", [], [X[0], X[1:3], 2], lambda: [np.zeros((n, 2))]),
+    ]:
+        plain, strided = make_outputs(), make_outputs()
+        c(name, *before, NEW_ROWS, n, D, *after, *plain)
+        c(f"{name}_strided", *before, NEW_ROWS, n, D, None, *after, *strided)
+        np.testing.assert_equal(strided, plain)
+    c.dll.mc_predictor_free(predictor)
+
+
 def test_every_function_is_compared(c):
+    compare_strided_forms(c)
     for compare, _ in COMPARISONS.values():
         compare(c)
     assert c.called == CALLS.keys()

@@ -13,12 +13,14 @@ from header import Function, Header, Variable
 _DTYPES = {"const double*": "float64", "const int32_t*": "int32", "const uint8_t*": "bool"}
 # The function in options.pxi that checks each type of option. An int32_t is a flag.
 _READERS = {"size_t": "read_count", "double": "read_number", "int32_t": "read_flag"}
+# The options that the binding sets itself, from the struct and from the arrays that it is given.
+_DERIVED_OPTIONS = {"size", "box_size", "value_size", "row_stride", "column_stride"}
 _CLUSTERER_PARAMETERS = ["workspace", "x", "n", "d", "options", "labels"]
 
 _TEMPLATE = '''\
 # Written from manifoldc.h by tools/binding.py; do not edit.
 
-from manifoldc.core.header cimport mc_model, mc_options
+from manifoldc.core.header cimport mc_model
 
 METRICS = {{
     {metrics}
@@ -49,7 +51,7 @@ cdef class Options:
 
 
 ctypedef mc_status (*Clusterer)(
-    mc_workspace*, const double*, size_t, size_t, const mc_options*, int32_t*
+    mc_workspace*, const void*, size_t, size_t, const mc_options*, int32_t*
 ) noexcept nogil
 
 
@@ -93,7 +95,9 @@ cdef mc_model view_model(dict model) except *:
 
 def binding_pxi(header: Header) -> str:
     """Return the text of the file that extension.pyx includes."""
-    options = [field for field in header.structs["mc_options"] if field.name != "size"]
+    options = [
+        field for field in header.structs["mc_options"] if field.name not in _DERIVED_OPTIONS
+    ]
     model = header.structs["mc_model"]
     arrays = [field for field in model if field.is_array]
     return _fill(
@@ -129,6 +133,8 @@ def _option_setter(field: Variable) -> str:
     target = f"self.values.{field.name}"
     if field.is_array:
         statement = f"{target} = <{field.type}>address_of({field.name})"
+        if field.name == "box":
+            statement += "\nself.values.box_size = 0 if box is None else box.size"
     elif field.name == "metric":
         statement = f"read_metric(metric, &{target})"
     else:

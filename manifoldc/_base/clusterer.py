@@ -22,13 +22,13 @@ from manifoldc._support.progress import as_listener
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._support.types import Floats, Indices, Mask, Metric, Model, Progress
+    from manifoldc._support.types import Floats, Indices, Mask, Matrix, Metric, Model, Progress
 
 
 class Clustering(Fitted):
     """A model, with what `cut` and `predict` need to know about its fit."""
 
-    X: Floats | None = None  # a copy of the fitted rows, unless the metric is precomputed
+    X: Matrix | None = None  # a copy of the fitted rows in their own precision, unless precomputed
     box: Floats | None = None
 
     def __init__(self, model: Model, metric: str, assign_noise: bool) -> None:

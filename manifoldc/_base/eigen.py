@@ -13,7 +13,7 @@ import numpy as np
 from manifoldc._binding import extension
 
 if TYPE_CHECKING:
-    from manifoldc._support.types import Floats, Indices
+    from manifoldc._support.types import Floats, Indices, Matrix
 
 # A direction is null if its singular value is under this share of the largest. Cai's 1e-5 drops
 # real columns of data in mixed units.
@@ -41,11 +41,11 @@ _TIED_ENTRIES = 1e-6
 
 
 def find_axes(
-    X: Floats, residuals: Floats, classes: Indices | None, ridge: float | None, n_components: int
+    X: Matrix, residuals: Floats, classes: Indices | None, ridge: float | None, n_components: int
 ) -> tuple[Floats, Floats, Floats]:
     """Return the mean, the axes as rows, and their eigenvalues."""
-    unit = _power_of_two_below(max(X.max(), -X.min()))  # keeps squares in range
-    centred = X / unit
+    unit = _power_of_two_below(float(max(X.max(), -X.min())))  # keeps squares in range
+    centred = np.divide(X, unit, dtype=np.float64, order="C")
     mean = centred.mean(axis=0)
     centred -= mean
     rounding = centred.mean(axis=0)  # what a large offset left in the first mean

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from manifoldc._binding.extension import Options
-    from manifoldc._support.types import Floats, Indices, Listener, Progress
+    from manifoldc._support.types import Floats, Indices, Listener, Matrix, Progress
 
 # This keeps the shifted eigenproblem far from overflow. The core has the same limit for `reg`.
 _LARGEST_RIDGE = 1e20
@@ -194,12 +194,12 @@ class Embedder(Estimator[Projection]):
         return ridge
 
     def _residuals(
-        self, rows: Floats, classes: Indices | None, listener: Listener | None
+        self, rows: Matrix, classes: Indices | None, listener: Listener | None
     ) -> Floats:
         """Return each row less its reconstruction from its neighbours."""
         n_neighbors = extension.check_count("n_neighbors", self.n_neighbors)
         if len(rows) == 1:  # a row with no neighbour has no residual
-            return np.zeros_like(rows)
+            return np.zeros(rows.shape)
         options = self._options(min(n_neighbors, len(rows) - 1), classes)
         distances, indices = extension.neighbors(
             rows, options, self.n_threads, listener, geodesic=self._geodesic

@@ -10,7 +10,7 @@ import numpy as np
 from manifoldc._support.inputs import as_matrix, column_names
 
 if TYPE_CHECKING:
-    from manifoldc._support.types import Floats
+    from manifoldc._support.types import Matrix
 
 # An error lists this many column names of each kind, as scikit-learn's does.
 _MOST_NAMES_LISTED = 5
@@ -99,7 +99,7 @@ class Estimator(Generic[FittedT]):
                 raise ValueError(*error.args) from None
             raise NotFittedError(*error.args) from None
 
-    def _new_rows(self, X: Any, fitted: Fitted) -> Floats:
+    def _new_rows(self, X: Any, fitted: Fitted) -> Matrix:
         """Return X as a matrix, once its columns are known to be those of the fit."""
         if fitted.columns is not None:
             _check_columns(fitted.columns, column_names(X))

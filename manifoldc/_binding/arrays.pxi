@@ -11,7 +11,7 @@ cdef enum:
 
 
 cdef struct Rows:
-    const double* x  # n x d
+    const void* x  # n x d
     size_t n
     size_t d
 
@@ -27,15 +27,26 @@ cdef void* address_of(array) except? NULL:
     return address
 
 
-cdef Rows view_rows(X) except *:
+cdef Rows view_rows(X, mc_options* options) except *:
+    """Return where a float32 or float64 matrix is, and put its layout into the options."""
     cdef Py_buffer view
     cdef Rows rows
-    PyObject_GetBuffer(X, &view, PyBUF_C_CONTIGUOUS)
-    rows.x = <double*>view.buf
+    PyObject_GetBuffer(X, &view, PyBUF_STRIDES)
+    rows.x = view.buf
     rows.n = view.shape[0]
     rows.d = view.shape[1]
+    options.value_size = view.itemsize
+    # NumPy may give any stride to an axis of length 1.
+    options.row_stride = view.strides[0] if rows.n > 1 else view.itemsize * rows.d
+    options.column_stride = view.strides[1] if rows.d > 1 else view.itemsize
     PyBuffer_Release(&view)
     return rows
+
+
+cdef mc_options default_options() noexcept:
+    cdef mc_options options
+    lib.mc_options_init(&options, sizeof(mc_options))
+    return options
 
 
 cdef mc_graph view_graph(tuple arrays) except *:

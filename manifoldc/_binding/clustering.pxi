@@ -15,7 +15,7 @@ cdef dict finish_fit(Call call, mc_status status):
 def fit(str method, X, Options options not None, n_threads, listener):
     """Run the clusterer that is called `method`, and return the labels and the model."""
     clusterer = find_clusterer(method)
-    rows = view_rows(X)
+    rows = view_rows(X, &options.values)
     labels = empty(rows.n, INT32)
     labels_out = <int32_t*>address_of(labels)
     call = start_call(n_threads, listener)
@@ -65,7 +65,9 @@ cdef class Predictor:
 
     def __cinit__(self, dict model, X, size_t n_features, Options options not None, n_threads):
         view = view_model(model)
-        x = <double*>address_of(X)
+        cdef const void* x = NULL
+        if X is not None:
+            x = view_rows(X, &options.values).x
         call = start_call(n_threads)
         with nogil:
             status = lib.mc_predictor_new(
@@ -77,13 +79,14 @@ cdef class Predictor:
         lib.mc_predictor_free(self.predictor)
 
     def predict(self, X, n_threads, listener):
-        rows = view_rows(X)
+        layout = default_options()
+        rows = view_rows(X, &layout)
         labels = empty(rows.n, INT32)
         labels_out = <int32_t*>address_of(labels)
         call = start_call(n_threads, listener)
         with nogil:
-            status = lib.mc_predict(
-                call.workspace, self.predictor, rows.x, rows.n, rows.d, labels_out
+            status = lib.mc_predict_strided(
+                call.workspace, self.predictor, rows.x, rows.n, rows.d, &layout, labels_out
             )
         call.finish(status)
         return labels
@@ -100,15 +103,17 @@ cdef class Predictor:
 
     def nearest(self, X, n_threads):
         """Return the nearest fitted rows, and the distances to them."""
-        rows = view_rows(X)
+        layout = default_options()
+        rows = view_rows(X, &layout)
         nearest = empty(rows.n, INT32)
         distances = empty(rows.n, FLOAT64)
         nearest_out = <int32_t*>address_of(nearest)
         distances_out = <double*>address_of(distances)
         call = start_call(n_threads)
         with nogil:
-            status = lib.mc_nearest(
-                call.workspace, self.predictor, rows.x, rows.n, rows.d, nearest_out, distances_out
+            status = lib.mc_nearest_strided(
+                call.workspace, self.predictor, rows.x, rows.n, rows.d, &layout, nearest_out,
+                distances_out,
             )
         call.finish(status)
         return nearest, distances

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from manifoldc._support.types import Floats, Graph, Indices, Listener, Mask, Model
+from manifoldc._support.types import Floats, Graph, Indices, Listener, Mask, Matrix, Model
 
 MAX_ROWS: int
 MAX_CELLS: int
@@ -36,7 +36,7 @@ def model_lengths(model: Model) -> dict[str, int]: ...
 # clustering.pxi
 
 def fit(
-    method: str, X: Floats, options: Options, n_threads: int | None, listener: Listener | None
+    method: str, X: Matrix, options: Options, n_threads: int | None, listener: Listener | None
 ) -> tuple[Indices, Model]: ...
 def fit_graph(
     arrays: Graph, options: Options, n_threads: int | None, listener: Listener | None
@@ -48,27 +48,27 @@ class Predictor:
     def __init__(
         self,
         model: Model,
-        X: Floats | None,
+        X: Matrix | None,
         n_features: int,
         options: Options,
         n_threads: int | None,
     ) -> None: ...
-    def predict(self, X: Floats, n_threads: int | None, listener: Listener | None) -> Indices: ...
+    def predict(self, X: Matrix, n_threads: int | None, listener: Listener | None) -> Indices: ...
     def predict_graph(
         self, arrays: Graph, n_threads: int | None, listener: Listener | None
     ) -> Indices: ...
-    def nearest(self, X: Floats, n_threads: int | None) -> tuple[Indices, Floats]: ...
+    def nearest(self, X: Matrix, n_threads: int | None) -> tuple[Indices, Floats]: ...
 
 # stages.pxi
 
 def potential(
-    X: Floats, options: Options, n_threads: int | None, listener: Listener | None
+    X: Matrix, options: Options, n_threads: int | None, listener: Listener | None
 ) -> Floats: ...
 def potential_matrix(
-    X: Floats, options: Options, n_threads: int | None, listener: Listener | None
+    X: Matrix, options: Options, n_threads: int | None, listener: Listener | None
 ) -> Floats: ...
 def edge_weighted_tree(
-    X: Floats, options: Options, n_threads: int | None, listener: Listener | None
+    X: Matrix, options: Options, n_threads: int | None, listener: Listener | None
 ) -> tuple[Indices, Floats]: ...
 def knee_noise(potentials: Floats, options: Options) -> Mask: ...
 def layers(potentials: Floats, options: Options) -> tuple[Mask, Mask]: ...
@@ -76,7 +76,7 @@ def layers(potentials: Floats, options: Options) -> tuple[Mask, Mask]: ...
 # graphs.pxi
 
 def neighbors(
-    X: Floats, options: Options, n_threads: int | None, listener: Listener | None, *, geodesic: bool
+    X: Matrix, options: Options, n_threads: int | None, listener: Listener | None, *, geodesic: bool
 ) -> tuple[Floats, Indices]: ...
 
 class Paths:
@@ -94,7 +94,7 @@ def shortest_paths(
     arrays: Graph, paths: Paths, n_threads: int | None, listener: Listener | None, *, directed: bool
 ) -> Any: ...
 def geodesic_distances(
-    X: Floats,
+    X: Matrix,
     options: Options,
     paths: Paths,
     n_threads: int | None,
@@ -103,7 +103,7 @@ def geodesic_distances(
     connect: bool,
 ) -> Any: ...
 def residuals(
-    X: Floats,
+    X: Matrix,
     distances: Floats,
     indices: Indices,
     options: Options,
@@ -111,5 +111,5 @@ def residuals(
     listener: Listener | None,
 ) -> Floats: ...
 def project(
-    X: Floats, mean: Floats, components: Floats, n_threads: int | None, listener: Listener | None
+    X: Matrix, mean: Floats, components: Floats, n_threads: int | None, listener: Listener | None
 ) -> Floats: ...

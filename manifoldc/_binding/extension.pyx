@@ -1,10 +1,11 @@
 """The only extension: arrays in, and statuses out as exceptions.
 
-Callers pass C-contiguous arrays of the right type and length, which _support/inputs.py makes.
+Callers pass arrays of the right type and length, which _support/inputs.py makes. All but X are
+C-contiguous.
 Each function allocates its outputs, starts a call, and runs the C function without the GIL.
 """
 
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.number cimport PyIndex_Check
@@ -12,7 +13,9 @@ from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cimport manifoldc.core.header as lib
-from manifoldc.core.header cimport mc_graph, mc_paths, mc_predictor, mc_status, mc_workspace
+from manifoldc.core.header cimport (
+    mc_graph, mc_options, mc_paths, mc_predictor, mc_status, mc_workspace,
+)
 from manifoldc.core.runtime.platform cimport clock_seconds
 
 import os

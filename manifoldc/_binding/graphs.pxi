@@ -3,7 +3,7 @@
 
 def neighbors(X, Options options not None, n_threads, listener, *, bint geodesic):
     """Return the distances to each row's neighbours, and their indices."""
-    rows = view_rows(X)
+    rows = view_rows(X, &options.values)
     cdef size_t width = options.values.n_neighbors
     if width >= rows.n:  # the core refuses this before it writes, so allocate nothing for it
         width = 0
@@ -72,7 +72,7 @@ def geodesic_distances(
     X, Options options not None, Paths paths not None, n_threads, listener, *, connect
 ):
     cdef bint connects = check_flag("connect", connect)
-    rows = view_rows(X)
+    rows = view_rows(X, &options.values)
     call = start_call(n_threads, listener)
     with nogil:
         status = lib.mc_geodesic_distances(
@@ -84,7 +84,7 @@ def geodesic_distances(
 
 def residuals(X, distances, indices, Options options not None, n_threads, listener):
     """Return each row less its reconstruction from the neighbours that `neighbors` found."""
-    rows = view_rows(X)
+    rows = view_rows(X, &options.values)
     result = empty(X.shape, FLOAT64)
     distances_in = <double*>address_of(distances)
     indices_in = <int32_t*>address_of(indices)
@@ -101,15 +101,16 @@ def residuals(X, distances, indices, Options options not None, n_threads, listen
 
 def project(X, mean, components, n_threads, listener):
     cdef size_t n_components = len(components)
-    rows = view_rows(X)
+    layout = default_options()
+    rows = view_rows(X, &layout)
     embedding = empty((rows.n, n_components), FLOAT64)
     mean_in = <double*>address_of(mean)
     components_in = <double*>address_of(components)
     embedding_out = <double*>address_of(embedding)
     call = start_call(n_threads, listener)
     with nogil:
-        status = lib.mc_project(
-            call.workspace, rows.x, rows.n, rows.d, mean_in, components_in, n_components,
+        status = lib.mc_project_strided(
+            call.workspace, rows.x, rows.n, rows.d, &layout, mean_in, components_in, n_components,
             embedding_out,
         )
     call.finish(status)

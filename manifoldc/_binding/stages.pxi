@@ -2,7 +2,7 @@
 
 
 def potential(X, Options options not None, n_threads, listener):
-    rows = view_rows(X)
+    rows = view_rows(X, &options.values)
     potentials = empty(rows.n, FLOAT64)
     potentials_out = <double*>address_of(potentials)
     call = start_call(n_threads, listener)
@@ -15,7 +15,7 @@ def potential(X, Options options not None, n_threads, listener):
 
 
 def potential_matrix(X, Options options not None, n_threads, listener):
-    rows = view_rows(X)
+    rows = view_rows(X, &options.values)
     matrix = new_matrix(rows.n, rows.n, FLOAT64)
     matrix_out = <double*>address_of(matrix)
     call = start_call(n_threads, listener)
@@ -28,7 +28,7 @@ def potential_matrix(X, Options options not None, n_threads, listener):
 
 
 def edge_weighted_tree(X, Options options not None, n_threads, listener):
-    rows = view_rows(X)
+    rows = view_rows(X, &options.values)
     parent = empty(rows.n, INT32)
     rho = empty(rows.n, FLOAT64)
     parent_out = <int32_t*>address_of(parent)

@@ -25,8 +25,10 @@ delta : float, optional
     points, and 1e-6 beyond.""",
     "space": f"""metric : {{{_METRIC_NAMES}}}
     How distance is measured. The default is "{DEFAULTS.metric}".
-box : float or array-like of shape (n_features,), optional
-    Periodic boundaries: one length, or one for each axis, with infinity for an open one.""",
+box : float or array-like, optional
+    Periodic boundaries: one length, or one for each axis, with infinity for an open one. A
+    triclinic cell, in up to six dimensions, is a square matrix whose rows are its vectors, or
+    in three ``[a, b, c, alpha, beta, gamma]`` with the angles in degrees.""",
     "sample_weight": """sample_weight : array-like of shape (n_rows,), optional
     A whole weight acts as that many copies of the row, and 0 takes away its influence.""",
     "running": """n_threads : int, optional

@@ -12,8 +12,9 @@ import numpy as np
 from manifoldc._binding.extension import MAX_CELLS, MAX_ROWS
 
 if TYPE_CHECKING:
-    from manifoldc._support.types import Floats, Graph, Indices
+    from manifoldc._support.types import Floats, Graph, Indices, Matrix
 
+_FLOAT32 = np.dtype(np.float32)
 _FLOAT64 = np.dtype(np.float64)
 # Objects that NumPy might turn into floats, but should not: their types, the cause and the error.
 _NOT_REAL_NUMBERS = (
@@ -23,8 +24,11 @@ _NOT_REAL_NUMBERS = (
 )
 
 
-def as_matrix(X: Any, name: str = "X") -> Floats:
-    """Return X as a C-contiguous float64 matrix with at least one row and one column."""
+def as_matrix(X: Any, name: str = "X") -> Matrix:
+    """Return X as a matrix with at least one row and one column.
+
+    The core reads float32 and float64 with any strides, so those are not copied.
+    """
     array = X if type(X) is np.ndarray else _as_array(name, X)
     if array.ndim != 2:
         raise ValueError(
@@ -41,6 +45,10 @@ def as_matrix(X: Any, name: str = "X") -> Floats:
             f"{name} has shape {array.shape}; "
             f"the limits are {MAX_ROWS:,} rows and {MAX_CELLS:,} values"
         )
+    if array.dtype is _FLOAT64 or array.dtype is _FLOAT32:
+        row_stride, column_stride = array.strides
+        if abs(row_stride) >= array.itemsize <= abs(column_stride):  # not so in a broadcast
+            return array
     return as_floats(name, array)
 
 
@@ -59,16 +67,26 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
 
 
 def as_box(box: Any, n_features: int) -> Floats | None:
-    """Return a fresh array with a period for each axis, or None."""
+    """Return a fresh array of periods, of the cell's vectors or of lengths and angles, or None."""
     if box is None:
         return None
     array = _as_array("box", box)
-    if array.shape not in ((), (n_features,)):
+    if array.ndim == 0:
+        return np.full(n_features, as_floats("box", array.reshape(1)))
+    if array.shape not in box_shapes(n_features):
+        angles = ", or three lengths and three angles" if n_features == 3 else ""
         raise ValueError(
-            f"box must be one length, or one for each of X's {n_features} features, "
+            f"box must be one length, or one for each of X's {n_features} features, or a "
+            f"{n_features} x {n_features} matrix of cell vectors{angles}, "
             f"but has shape {array.shape}"
         )
-    return np.full(n_features, as_floats("box", array.reshape(-1)))
+    return as_floats("box", array).copy()
+
+
+def box_shapes(n_features: int) -> list[tuple[int, ...]]:
+    """Return the shapes that `as_box` can give."""
+    lengths_and_angles = [(6,)] if n_features == 3 else []
+    return [(n_features,), (n_features, n_features), *lengths_and_angles]
 
 
 def as_groups(name: str, labels: Any, n_rows: int) -> Indices:
@@ -146,11 +164,11 @@ def column_names(X: Any) -> list[Any] | None:
     return None if columns is None else list(columns)
 
 
-def _dense_graph(matrix: Floats) -> Graph:
+def _dense_graph(matrix: Matrix) -> Graph:
     is_edge = matrix != np.inf
     offsets = np.r_[0, is_edge.sum(axis=1).cumsum()].astype(np.int64)
     targets = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
-    return offsets, targets[is_edge], matrix[is_edge]
+    return offsets, targets[is_edge], matrix[is_edge].astype(np.float64, copy=False)
 
 
 def _sparse_graph(name: str, matrix: Any) -> Graph:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Matrix = NDArray[np.float32 | np.float64]  # rows for the core, with any strides
 Indices = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Graph = tuple[NDArray[np.int64], Indices, Floats]  # offsets, targets and lengths

@@ -52,6 +52,10 @@ cdef extern from "manifoldc.h" nogil:
         double decay
         double noise_threshold
         double min_gap
+        size_t box_size
+        size_t value_size
+        int64_t row_stride
+        int64_t column_stride
 
     ctypedef struct mc_model:
         size_t n_rows
@@ -100,42 +104,47 @@ cdef extern from "manifoldc.h" nogil:
     const char* mc_workspace_simd(const mc_workspace* workspace)
     const char* mc_error_detail(const mc_workspace* workspace)
     void mc_options_init(mc_options* options, size_t size)
-    mc_status mc_ghcpc(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_ghcpc(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* labels)
-    mc_status mc_hcpc(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_hcpc(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* labels)
-    mc_status mc_pha(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_pha(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* labels)
-    mc_status mc_cspv(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_cspv(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* labels)
-    mc_status mc_gamma_clusters(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_gamma_clusters(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* labels)
-    mc_status mc_minimum_linkage(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_minimum_linkage(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* labels)
     const mc_model* mc_last_model(const mc_workspace* workspace)
     mc_status mc_cut(mc_workspace* workspace, const mc_model* model, size_t n_clusters,
             int assign_noise, int32_t* labels)
     mc_status mc_linkage(mc_workspace* workspace, const mc_model* model, double* linkage)
-    mc_status mc_predictor_new(mc_workspace* workspace, const mc_model* model, const double* x,
+    mc_status mc_predictor_new(mc_workspace* workspace, const mc_model* model, const void* x,
             size_t d, const mc_options* options, mc_predictor** predictor)
     void mc_predictor_free(mc_predictor* predictor)
     mc_status mc_predict(mc_workspace* workspace, const mc_predictor* predictor, const double* x,
             size_t n, size_t d, int32_t* labels)
     mc_status mc_nearest(mc_workspace* workspace, const mc_predictor* predictor, const double* x,
             size_t n, size_t d, int32_t* rows, double* distances)
-    mc_status mc_potential(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_predict_strided(mc_workspace* workspace, const mc_predictor* predictor,
+            const void* x, size_t n, size_t d, const mc_options* options, int32_t* labels)
+    mc_status mc_nearest_strided(mc_workspace* workspace, const mc_predictor* predictor,
+            const void* x, size_t n, size_t d, const mc_options* options, int32_t* rows,
+            double* distances)
+    mc_status mc_potential(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, double* potential)
-    mc_status mc_potential_matrix(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_potential_matrix(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, double* matrix)
-    mc_status mc_edge_weighted_tree(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_edge_weighted_tree(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* parent, double* rho)
     mc_status mc_knee_noise(mc_workspace* workspace, const double* potential, size_t n,
             const mc_options* options, uint8_t* noise)
     mc_status mc_layers(mc_workspace* workspace, const double* potential, size_t n,
             const mc_options* options, uint8_t* low, uint8_t* high)
-    mc_status mc_neighbors(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_neighbors(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* neighbors, double* distances)
-    mc_status mc_geodesic_neighbors(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_geodesic_neighbors(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* neighbors, double* distances)
     mc_status mc_ghcpc_graph(mc_workspace* workspace, const mc_graph* graph,
             const mc_options* options, int32_t* labels)
@@ -143,10 +152,13 @@ cdef extern from "manifoldc.h" nogil:
             const mc_graph* graph, int32_t* labels)
     mc_status mc_shortest_paths(mc_workspace* workspace, const mc_graph* graph, int directed,
             const mc_paths* paths)
-    mc_status mc_geodesic_distances(mc_workspace* workspace, const double* x, size_t n, size_t d,
+    mc_status mc_geodesic_distances(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int connect, const mc_paths* paths)
-    mc_status mc_reconstruction_weights(mc_workspace* workspace, const double* x, size_t n,
-            size_t d, const mc_options* options, const int32_t* neighbors, const double* distances,
+    mc_status mc_reconstruction_weights(mc_workspace* workspace, const void* x, size_t n, size_t d,
+            const mc_options* options, const int32_t* neighbors, const double* distances,
             double* weights, double* residuals)
     mc_status mc_project(mc_workspace* workspace, const double* x, size_t n, size_t d,
             const double* mean, const double* components, size_t n_components, double* embedding)
+    mc_status mc_project_strided(mc_workspace* workspace, const void* x, size_t n, size_t d,
+            const mc_options* options, const double* mean, const double* components,
+            size_t n_components, double* embedding)

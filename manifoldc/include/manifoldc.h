@@ -5,8 +5,9 @@
  *     if (status != MC_OK) puts(mc_error_detail(workspace));
  *     mc_workspace_free(workspace);
  *
- * Matrices are row-major and contiguous: x holds n rows of d doubles. The caller allocates
- * the outputs; after an error their contents are unspecified. Inputs are never written to.
+ * Matrices are row-major and contiguous: x holds n rows of d doubles, unless the options give
+ * it floats or strides. The caller allocates the outputs; after an error their contents are
+ * unspecified. Inputs are never written to.
  * A NULL `options` means the defaults. A call on no rows succeeds and writes nothing.
  * No function prints or aborts.
  */
@@ -96,7 +97,8 @@ typedef struct mc_options {
     size_t size;                 /* sizeof(mc_options), as the caller was compiled */
     int32_t metric;              /* an mc_metric; MC_EUCLIDEAN */
     int32_t assign_noise;        /* 1; with 0, noise is labelled -1 */
-    const double *box;           /* d periodic lengths, INFINITY for an open axis; NULL */
+    const double *box;           /* d periodic lengths, INFINITY for an open axis, or a slanted
+                                    cell as box_size says; NULL */
     const double *weights;       /* n weights, none negative; NULL for all 1 */
     const double *potential;     /* tree and gamma stages: n potentials; NULL computes them */
     const int32_t *groups;       /* n ids in [0, n): the starting groups of minimum linkage, or
@@ -116,6 +118,11 @@ typedef struct mc_options {
     double decay;                /* reconstruction: how the penalty grows with distance; 1 */
     double noise_threshold;      /* GHCPC: the outlier score above which a row is noise; 1 */
     double min_gap;              /* GHCPC: clusters that come closer than this are joined; 0 */
+    size_t box_size;             /* the values in box: d * d for the cell's vectors as rows, or if d
+                                    is 3, 6 for a, b, c and three angles in degrees; 0 means d */
+    size_t value_size;           /* of x: sizeof(double), the default, or sizeof(float) */
+    int64_t row_stride;          /* bytes from a row of x to the next; 0 for d * value_size */
+    int64_t column_stride;       /* bytes from a value to the next in its row; 0 for value_size */
 } mc_options;
 
 /* Fill `size` bytes of options with the defaults, for languages that cannot call the next. */
@@ -130,19 +137,19 @@ static inline mc_options mc_default_options(void) {
 /* ---- Clustering ---- */
 
 /* Each writes n labels, numbered from 0 by falling size, and leaves a model in the workspace. */
-MC_API mc_status mc_ghcpc(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_ghcpc(mc_workspace *workspace, const void *x, size_t n, size_t d,
                           const mc_options *options, int32_t *labels);
-MC_API mc_status mc_hcpc(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_hcpc(mc_workspace *workspace, const void *x, size_t n, size_t d,
                          const mc_options *options, int32_t *labels);
-MC_API mc_status mc_pha(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_pha(mc_workspace *workspace, const void *x, size_t n, size_t d,
                         const mc_options *options, int32_t *labels);
-MC_API mc_status mc_cspv(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_cspv(mc_workspace *workspace, const void *x, size_t n, size_t d,
                          const mc_options *options, int32_t *labels);
 /* Centres are the points of outstanding |potential| x rho; the rest follow their parents. */
-MC_API mc_status mc_gamma_clusters(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_gamma_clusters(mc_workspace *workspace, const void *x, size_t n, size_t d,
                                    const mc_options *options, int32_t *labels);
 /* Merges options->groups, or single points, closest pair first. */
-MC_API mc_status mc_minimum_linkage(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_minimum_linkage(mc_workspace *workspace, const void *x, size_t n, size_t d,
                                     const mc_options *options, int32_t *labels);
 
 /* What a fit found. An array has n_rows entries, unless its comment starts with another length
@@ -186,7 +193,7 @@ MC_API mc_status mc_linkage(mc_workspace *workspace, const mc_model *model, doub
 typedef struct mc_predictor mc_predictor;
 
 /* x, d and options are those of the fit. With MC_PRECOMPUTED, x is not read. */
-MC_API mc_status mc_predictor_new(mc_workspace *workspace, const mc_model *model, const double *x,
+MC_API mc_status mc_predictor_new(mc_workspace *workspace, const mc_model *model, const void *x,
                                   size_t d, const mc_options *options, mc_predictor **predictor);
 MC_API void mc_predictor_free(mc_predictor *predictor);
 
@@ -199,18 +206,26 @@ MC_API mc_status mc_predict(mc_workspace *workspace, const mc_predictor *predict
 MC_API mc_status mc_nearest(mc_workspace *workspace, const mc_predictor *predictor, const double *x,
                             size_t n, size_t d, int32_t *rows, double *distances);
 
+/* The same two for floats or strided rows. They read only the layout of x from the options. */
+MC_API mc_status mc_predict_strided(mc_workspace *workspace, const mc_predictor *predictor,
+                                    const void *x, size_t n, size_t d, const mc_options *options,
+                                    int32_t *labels);
+MC_API mc_status mc_nearest_strided(mc_workspace *workspace, const mc_predictor *predictor,
+                                    const void *x, size_t n, size_t d, const mc_options *options,
+                                    int32_t *rows, double *distances);
+
 /* ---- Stages ---- */
 
 /* n potentials: minus the sum of weight / max(distance, delta) over the other rows. */
-MC_API mc_status mc_potential(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_potential(mc_workspace *workspace, const void *x, size_t n, size_t d,
                               const mc_options *options, double *potential);
 
 /* n x n pair potentials, zero on the diagonal. It refuses weights. */
-MC_API mc_status mc_potential_matrix(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_potential_matrix(mc_workspace *workspace, const void *x, size_t n, size_t d,
                                      const mc_options *options, double *matrix);
 
 /* Each row's nearest row of lower potential, and the distance to it. */
-MC_API mc_status mc_edge_weighted_tree(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_edge_weighted_tree(mc_workspace *workspace, const void *x, size_t n, size_t d,
                                        const mc_options *options, int32_t *parent, double *rho);
 
 /* Flags the rows past the knee of the rising potential curve. Reads options->weights. */
@@ -226,12 +241,12 @@ MC_API mc_status mc_layers(mc_workspace *workspace, const double *potential, siz
 /* Each row's options->n_neighbors nearest other rows, nearest first, and the distances to them:
  * both n x n_neighbors. Unless n_neighbors is less than n, it gives MC_TOO_FEW_POINTS. Where a
  * row has fewer in its class of options->groups, the rest are -1 and INFINITY. */
-MC_API mc_status mc_neighbors(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_neighbors(mc_workspace *workspace, const void *x, size_t n, size_t d,
                               const mc_options *options, int32_t *neighbors, double *distances);
 
 /* The same by geodesic distance, in the graph of each row's options->graph_neighbors nearest.
  * Where a row reaches fewer than n_neighbors, the rest are -1 and INFINITY. */
-MC_API mc_status mc_geodesic_neighbors(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_geodesic_neighbors(mc_workspace *workspace, const void *x, size_t n, size_t d,
                                        const mc_options *options, int32_t *neighbors,
                                        double *distances);
 
@@ -271,7 +286,7 @@ MC_API mc_status mc_shortest_paths(mc_workspace *workspace, const mc_graph *grap
 
 /* Shortest paths in the undirected graph of each row's options->n_neighbors nearest. With
  * `connect`, its parts are first bridged by minimum linkage. It refuses options->groups. */
-MC_API mc_status mc_geodesic_distances(mc_workspace *workspace, const double *x, size_t n, size_t d,
+MC_API mc_status mc_geodesic_distances(mc_workspace *workspace, const void *x, size_t n, size_t d,
                                        const mc_options *options, int connect,
                                        const mc_paths *paths);
 
@@ -280,7 +295,7 @@ MC_API mc_status mc_geodesic_distances(mc_workspace *workspace, const double *x,
 /* For each row, the weights that sum to 1 and best rebuild it from its neighbours, which are
  * given as mc_neighbors writes them. `weights` is n x options->n_neighbors, and `residuals`,
  * each row less its reconstruction, is n x d; either may be NULL. */
-MC_API mc_status mc_reconstruction_weights(mc_workspace *workspace, const double *x, size_t n,
+MC_API mc_status mc_reconstruction_weights(mc_workspace *workspace, const void *x, size_t n,
                                            size_t d, const mc_options *options,
                                            const int32_t *neighbors, const double *distances,
                                            double *weights, double *residuals);
@@ -290,6 +305,12 @@ MC_API mc_status mc_reconstruction_weights(mc_workspace *workspace, const double
 MC_API mc_status mc_project(mc_workspace *workspace, const double *x, size_t n, size_t d,
                             const double *mean, const double *components, size_t n_components,
                             double *embedding);
+
+/* The same for floats or strided rows. It reads only the layout of x from the options. */
+MC_API mc_status mc_project_strided(mc_workspace *workspace, const void *x, size_t n, size_t d,
+                                    const mc_options *options, const double *mean,
+                                    const double *components, size_t n_components,
+                                    double *embedding);
 
 #ifdef __cplusplus
 }

@@ -26,7 +26,7 @@ static void *array(Trial *t, size_t count, size_t size) {
 }
 
 #define OUTPUT(type, count) ((type *)required(t, array(t, count, sizeof(type))))
-#define X ((const double *)required(t, t->in->x))
+#define X required(t, t->x)
 #define N (t->in->n)
 #define TRY(call) do { mc_status status = (call); if (status != MC_OK) return status; } while (0)
 #define MIX(values, count) (t->digest = mix(t->digest, values, (values) ? (count) * sizeof *(values) : 0))
@@ -122,11 +122,13 @@ static mc_status predict(const Call *call, mc_workspace *workspace, Trial *t) {
     const mc_model *model = mc_last_model(workspace);
     TRY(mc_predictor_new(workspace, required(t, model), X, t->d, t->options, required(t, &predictor)));
     int32_t *labels = OUTPUT(int32_t, N);
-    mc_status status = mc_predict(workspace, required(t, predictor), X, t->n, t->d, labels);
+    mc_status status =
+        mc_predict_strided(workspace, required(t, predictor), X, t->n, t->d, t->options, labels);
     int32_t *rows = OUTPUT(int32_t, N);
     double *distances = OUTPUT(double, N);
     if (status == MC_OK)
-        status = mc_nearest(workspace, required(t, predictor), X, t->n, t->d, rows, distances);
+        status = mc_nearest_strided(workspace, required(t, predictor), X, t->n, t->d, t->options,
+                                    rows, distances);
     mc_predictor_free(predictor);
     for (size_t i = 0; status == MC_OK && i < N; i++) {
         CHECK(0 <= rows[i] && (size_t)rows[i] < N && has_weight(t, rows[i]) && distances[i] >= 0);
@@ -351,8 +353,8 @@ static mc_status project(const Call *call, mc_workspace *workspace, Trial *t) {
     for (size_t axis = 0; axis < d; axis++) mean[axis] = (double)axis;
     for (size_t at = 0; at < k * d; at++) components[at] = at % d == at / d % d ? 2 : 0;
     double *embedding = OUTPUT(double, N * k);
-    mc_status status = mc_project(workspace, X, t->n, t->d, required(t, mean),
-                                  required(t, components), k, embedding);
+    mc_status status = mc_project_strided(workspace, X, t->n, t->d, t->options, required(t, mean),
+                                          required(t, components), k, embedding);
     for (size_t at = 0; status == MC_OK && at < t->n * k; at++)
         CHECK(embedding[at] == 2 * (t->in->x[at / k * d + at % k % d] - mean[at % k % d]));
     discard(mean), discard(components);
@@ -392,7 +394,7 @@ const Call *call_named(const char *name) {
 }
 
 Trial trial_of(const Case *c) {
-    return (Trial){.in = c, .options = &c->options, .n = c->n, .d = c->d, .null_at = -1};
+    return (Trial){.in = c, .options = &c->options, .x = c->x, .n = c->n, .d = c->d, .null_at = -1};
 }
 
 mc_status attempt(const Call *call, mc_workspace *workspace, Trial *t) {

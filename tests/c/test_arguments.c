@@ -256,3 +256,47 @@ void test_shorter_options(void) {
     }
     mc_workspace_free(workspace), free_case(&c);
 }
+
+/* Floats in structs of an odd size, and Fortran's x(n, d), give the bits of packed doubles. */
+void test_layouts(void) {
+    enum { ROWS = 70, COLUMNS = 3, STRUCT_SIZE = 1 + COLUMNS * sizeof(float) };
+    char structs[ROWS][STRUCT_SIZE];
+    double columns[COLUMNS][ROWS];
+    mc_workspace *workspace = workspace_with("", 1);
+    Case c = plain_case(BLOBS, ROWS, COLUMNS);
+    for (size_t at = 0; at < ROWS * COLUMNS; at++) {
+        float value = (float)c.x[at];
+        memcpy(&structs[at / COLUMNS][1 + at % COLUMNS * sizeof value], &value, sizeof value);
+        columns[at % COLUMNS][at / COLUMNS] = c.x[at] = value;
+    }
+    Case in_structs = c, in_columns = c;
+    in_structs.options.value_size = sizeof(float);
+    in_structs.options.row_stride = STRUCT_SIZE;
+    in_columns.options.row_stride = sizeof(double);
+    in_columns.options.column_stride = sizeof columns[0];
+    EACH_CALL(call) {
+        if (call->traits & READS_GRAPH) continue;
+        describe(call, &c);
+        uint64_t digest = digest_of(call, workspace, &c);
+        Trial floats = trial_of(&in_structs), doubles = trial_of(&in_columns);
+        floats.x = &structs[0][1], doubles.x = columns;
+        CHECK(attempt(call, workspace, &floats) == MC_OK && floats.digest == digest);
+        CHECK(attempt(call, workspace, &doubles) == MC_OK && doubles.digest == digest);
+    }
+    mc_workspace_free(workspace), free_case(&c);
+}
+
+void test_bad_layouts(void) {
+    static const double box[] = {9, 9, 9, 9, 9};
+    const Call *call = call_named("ghcpc");
+    Case good = plain_case(BLOBS, 30, 3), c = good;
+    c.options.value_size = 2;
+    expect(MC_BAD_OPTION, call, trial_of(&c), "value_size");
+    c = good, c.options.row_stride = 3;
+    expect(MC_BAD_OPTION, call, trial_of(&c), "in bytes");
+    c = good, c.options.column_stride = 30 * sizeof(double);
+    expect(MC_BAD_OPTION, call, trial_of(&c), "needs a row_stride");
+    c = good, c.options.box = box, c.options.box_size = COUNT(box);
+    expect(MC_BAD_OPTION, call, trial_of(&c), "box_size");
+    free_case(&good);
+}

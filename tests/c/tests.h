@@ -62,7 +62,8 @@ void free_case(Case *c);
 typedef struct {
     const Case *in;
     const mc_options *options;
-    size_t n, d;             /* what the library is told */
+    const void *x;           /* these three are what the library is told */
+    size_t n, d;
     int pointers, null_at;   /* required pointers so far, and which of them is made NULL */
     unsigned char filling;   /* what outputs hold beforehand */
     uint64_t digest;         /* of the outputs, after a success */
@@ -83,7 +84,7 @@ enum {
     CALLS_LOG = 256      /* likewise, with any options */
 };
 
-typedef mc_status (*Clusterer)(mc_workspace *, const double *, size_t, size_t,
+typedef mc_status (*Clusterer)(mc_workspace *, const void *, size_t, size_t,
                                const mc_options *, int32_t *);
 typedef struct Call {
     const char *name;

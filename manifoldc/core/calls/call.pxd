@@ -15,6 +15,7 @@ from manifoldc.core.runtime.thread_pool cimport release_pool
 from manifoldc.core.runtime.workspace cimport Workspace, fail
 from manifoldc.core.space.entrance cimport RowInput
 from manifoldc.core.space.neighbors cimport NeighborLists
+from manifoldc.core.space.source cimport read_source
 
 
 cdef inline Workspace* begin_call(mc_workspace* workspace) noexcept nogil:
@@ -45,14 +46,14 @@ cdef inline void check_required(
 
 
 cdef inline RowInput read_rows(
-    Workspace* ws, const double* x, size_t n, size_t d, const mc_options* options
+    Workspace* ws, const void* x, size_t n, size_t d, const mc_options* options
 ) noexcept nogil:
     """Check the options and the shape of x. Its values are checked where they are first read."""
     cdef RowInput data
-    data.x = x
     data.n = n
     data.d = d
     data.options = read_options(ws, options)
+    data.x = read_source(ws, x, d, &data.options)
     if n > 0:
         check_size(ws, "X", n, d)
         if d == 0:

@@ -47,7 +47,7 @@ cdef inline void run_method(Workspace* ws, Method method, Fit* fit, int32_t* lab
 
 
 cdef inline mc_status cluster_rows(
-    mc_workspace* workspace, Method method, const double* x, size_t n, size_t d,
+    mc_workspace* workspace, Method method, const void* x, size_t n, size_t d,
     const mc_options* options, int32_t* labels,
 ) noexcept nogil:
     """Make the whole call, for any clusterer that takes a matrix of rows."""
@@ -63,42 +63,42 @@ cdef inline mc_status cluster_rows(
 
 
 cdef public mc_status mc_ghcpc(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     int32_t* labels,
 ) noexcept nogil:
     return cluster_rows(workspace, ghcpc, x, n, d, options, labels)
 
 
 cdef public mc_status mc_hcpc(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     int32_t* labels,
 ) noexcept nogil:
     return cluster_rows(workspace, hcpc, x, n, d, options, labels)
 
 
 cdef public mc_status mc_pha(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     int32_t* labels,
 ) noexcept nogil:
     return cluster_rows(workspace, pha, x, n, d, options, labels)
 
 
 cdef public mc_status mc_cspv(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     int32_t* labels,
 ) noexcept nogil:
     return cluster_rows(workspace, cspv, x, n, d, options, labels)
 
 
 cdef public mc_status mc_gamma_clusters(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     int32_t* labels,
 ) noexcept nogil:
     return cluster_rows(workspace, gamma_clusters, x, n, d, options, labels)
 
 
 cdef public mc_status mc_minimum_linkage(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     int32_t* labels,
 ) noexcept nogil:
     return cluster_rows(workspace, minimum_linkage, x, n, d, options, labels)

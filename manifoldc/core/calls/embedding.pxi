@@ -11,7 +11,7 @@ from manifoldc.core.runtime.workspace cimport failed
 
 
 cdef public mc_status mc_reconstruction_weights(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     const int32_t* neighbors, const double* distances, double* weights, double* residuals,
 ) noexcept nogil:
     ws = begin_call(workspace)
@@ -24,12 +24,12 @@ cdef public mc_status mc_reconstruction_weights(
     return end_call(ws)
 
 
-cdef public mc_status mc_project(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const double* mean,
-    const double* components, size_t n_components, double* embedding,
+cdef public mc_status mc_project_strided(
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
+    const double* mean, const double* components, size_t n_components, double* embedding,
 ) noexcept nogil:
     ws = begin_call(workspace)
-    data = read_rows(ws, x, n, d, NULL)
+    data = read_rows(ws, x, n, d, options)
     if failed(ws) or n == 0:
         return end_call(ws)
     check_size(ws, "components", n_components, d)
@@ -41,3 +41,10 @@ cdef public mc_status mc_project(
         return end_call(ws)
     project(ws, &data, mean, components, n_components, embedding)
     return end_call(ws)
+
+
+cdef public mc_status mc_project(
+    mc_workspace* workspace, const double* x, size_t n, size_t d, const double* mean,
+    const double* components, size_t n_components, double* embedding,
+) noexcept nogil:
+    return mc_project_strided(workspace, x, n, d, NULL, mean, components, n_components, embedding)

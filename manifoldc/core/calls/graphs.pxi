@@ -27,7 +27,7 @@ cdef inline void check_neighbor_count(Workspace* ws, const RowInput* data) noexc
 
 
 cdef public mc_status mc_neighbors(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     int32_t* neighbors, double* distances,
 ) noexcept nogil:
     ws = begin_call(workspace)
@@ -41,7 +41,7 @@ cdef public mc_status mc_neighbors(
 
 
 cdef public mc_status mc_geodesic_neighbors(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     int32_t* neighbors, double* distances,
 ) noexcept nogil:
     ws = begin_call(workspace)
@@ -67,7 +67,7 @@ cdef public mc_status mc_shortest_paths(
 
 
 cdef public mc_status mc_geodesic_distances(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     int connect, const mc_paths* paths,
 ) noexcept nogil:
     ws = begin_call(workspace)

@@ -17,6 +17,7 @@ from manifoldc.core.model.predictor cimport (
 from manifoldc.core.runtime.checks cimport check_pointer, check_size
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.entrance cimport RowInput
+from manifoldc.core.space.source cimport read_source
 
 
 cdef public mc_status mc_cut(
@@ -53,14 +54,14 @@ cdef public mc_status mc_linkage(
 
 
 cdef inline RowInput read_fitted_rows(
-    Workspace* ws, const mc_model* model, const double* x, size_t d, const mc_options* options
+    Workspace* ws, const mc_model* model, const void* x, size_t d, const mc_options* options
 ) noexcept nogil:
     """Stand in for `read_rows` where the model gives the count of rows, and their weights."""
     cdef RowInput data
-    data.x = x
     data.n = model.n_rows
     data.d = d
     data.options = read_options(ws, options)
+    data.x = read_source(ws, x, d, &data.options)
     data.options.weights = model.weights
     check_size(ws, "X", model.n_rows, d)
     if model.n_rows == 0 or d == 0:
@@ -73,7 +74,7 @@ cdef inline RowInput read_fitted_rows(
 
 
 cdef public mc_status mc_predictor_new(
-    mc_workspace* workspace, const mc_model* model, const double* x, size_t d,
+    mc_workspace* workspace, const mc_model* model, const void* x, size_t d,
     const mc_options* options, mc_predictor** predictor,
 ) noexcept nogil:
     ws = begin_call(workspace)
@@ -96,18 +97,25 @@ cdef public mc_status mc_predictor_new(
     return ws.status
 
 
-cdef public mc_status mc_predict(
-    mc_workspace* workspace, const mc_predictor* predictor, const double* x, size_t n, size_t d,
-    int32_t* labels,
+cdef public mc_status mc_predict_strided(
+    mc_workspace* workspace, const mc_predictor* predictor, const void* x, size_t n, size_t d,
+    const mc_options* options, int32_t* labels,
 ) noexcept nogil:
     ws = begin_call(workspace)
-    data = read_rows(ws, x, n, d, NULL)
+    data = read_rows(ws, x, n, d, options)
     check_required(ws, "predictor", predictor, n)
     check_required(ws, "labels", labels, n)
     if failed(ws) or n == 0:
         return end_call(ws)
     predict_from_rows(ws, <const Predictor*>predictor, &data, labels)
     return end_call(ws)
+
+
+cdef public mc_status mc_predict(
+    mc_workspace* workspace, const mc_predictor* predictor, const double* x, size_t n, size_t d,
+    int32_t* labels,
+) noexcept nogil:
+    return mc_predict_strided(workspace, predictor, x, n, d, NULL, labels)
 
 
 cdef public mc_status mc_predict_graph(
@@ -125,12 +133,12 @@ cdef public mc_status mc_predict_graph(
     return end_call(ws)
 
 
-cdef public mc_status mc_nearest(
-    mc_workspace* workspace, const mc_predictor* predictor, const double* x, size_t n, size_t d,
-    int32_t* rows, double* distances,
+cdef public mc_status mc_nearest_strided(
+    mc_workspace* workspace, const mc_predictor* predictor, const void* x, size_t n, size_t d,
+    const mc_options* options, int32_t* rows, double* distances,
 ) noexcept nogil:
     ws = begin_call(workspace)
-    data = read_rows(ws, x, n, d, NULL)
+    data = read_rows(ws, x, n, d, options)
     check_required(ws, "predictor", predictor, n)
     check_required(ws, "rows", rows, n)
     check_required(ws, "distances", distances, n)
@@ -138,3 +146,10 @@ cdef public mc_status mc_nearest(
         return end_call(ws)
     nearest_fitted_rows(ws, <const Predictor*>predictor, &data, rows, distances)
     return end_call(ws)
+
+
+cdef public mc_status mc_nearest(
+    mc_workspace* workspace, const mc_predictor* predictor, const double* x, size_t n, size_t d,
+    int32_t* rows, double* distances,
+) noexcept nogil:
+    return mc_nearest_strided(workspace, predictor, x, n, d, NULL, rows, distances)

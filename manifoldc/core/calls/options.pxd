@@ -80,6 +80,7 @@ cdef inline mc_options default_options() noexcept nogil:
     options.reg = DEFAULT_REG
     options.decay = DEFAULT_DECAY
     options.noise_threshold = DEFAULT_NOISE_THRESHOLD
+    options.value_size = sizeof(double)
     return options
 
 

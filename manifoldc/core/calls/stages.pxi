@@ -24,7 +24,7 @@ cdef enum:
 
 
 cdef public mc_status mc_potential(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     double* potential,
 ) noexcept nogil:
     cdef Fit fit
@@ -44,7 +44,7 @@ cdef public mc_status mc_potential(
 
 
 cdef public mc_status mc_potential_matrix(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     double* matrix,
 ) noexcept nogil:
     cdef Fit fit
@@ -69,7 +69,7 @@ cdef public mc_status mc_potential_matrix(
 
 
 cdef public mc_status mc_edge_weighted_tree(
-    mc_workspace* workspace, const double* x, size_t n, size_t d, const mc_options* options,
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
     int32_t* parent, double* rho,
 ) noexcept nogil:
     cdef Fit fit

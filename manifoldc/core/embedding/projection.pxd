@@ -13,6 +13,7 @@ from manifoldc.core.runtime.vector cimport WIDTH, Vector, add, load, multiply, s
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.entrance cimport RowInput
 from manifoldc.core.space.kdtree cimport LANES
+from manifoldc.core.space.source cimport check_source, source_value
 
 cdef enum:
     # A tile has eight vectors of sums at any vector width, which all stay in registers.
@@ -49,11 +50,12 @@ cdef inline void centre_rows(
 ) noexcept nogil:
     """Put one row less the mean into each lane of `centred`. Spare lanes repeat the last row."""
     cdef Py_ssize_t d = job.data.d
-    cdef Py_ssize_t lane, axis
+    cdef Py_ssize_t lane, row, axis
+    x = job.data.x
     for lane in range(LANES):
-        row = job.data.x + (first_row + min(lane, n_rows - 1)) * d
+        row = first_row + min(lane, n_rows - 1)
         for axis in range(d):
-            centred[axis * LANES + lane] = row[axis] - job.mean[axis]
+            centred[axis * LANES + lane] = source_value(&x, row, axis) - job.mean[axis]
 
 
 cdef inline void multiply_tile(
@@ -123,7 +125,7 @@ cdef inline void project(
     )
     cdef ProjectionJob job
     begin_stage(ws, "transform")
-    check_finite(ws, "X", data.x, n, d)
+    check_source(ws, &data.x, n, are_distances=False)
     check_finite(ws, "mean", mean, 1, d)
     check_finite(ws, "components", components, n_components, d)
     start_threads(ws, value_cost * n * d)

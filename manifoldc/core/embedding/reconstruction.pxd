@@ -9,7 +9,7 @@ are solved at once, one in each lane of a vector.
 from libc.math cimport exp, isfinite
 
 from manifoldc.core.header cimport MC_BAD_VALUE
-from manifoldc.core.runtime.checks cimport check_finite, check_indices
+from manifoldc.core.runtime.checks cimport check_indices
 from manifoldc.core.runtime.memory cimport alloc_doubles
 from manifoldc.core.runtime.parallel cimport parallel_ranges, start_threads, worker_count
 from manifoldc.core.runtime.progress cimport begin_stage, begin_step
@@ -19,6 +19,7 @@ from manifoldc.core.runtime.vector cimport (
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.entrance cimport RowInput
 from manifoldc.core.space.neighbors cimport NeighborLists
+from manifoldc.core.space.source cimport check_source, source_value
 
 cdef enum:
     # A row's time grows with the cube of its neighbours, so more than this many are refused.
@@ -111,7 +112,7 @@ cdef inline void load_offsets(
         other = neighbors[j] if neighbors[j] >= 0 else row
         for axis in range(d):
             # Halving first keeps the difference from overflowing.
-            half_offset = x[other * d + axis] / 2 - x[row * d + axis] / 2
+            half_offset = source_value(&x, other, axis) / 2 - source_value(&x, row, axis) / 2
             set_lane(&offsets[j * d + axis], lane, half_offset)
         set_lane(&systems.weights[j], lane, neighbors[j] >= 0)
 
@@ -324,7 +325,7 @@ cdef inline void reconstruct(
     cdef Py_ssize_t rows_per_task
     cdef ReconstructionJob job
     begin_stage(ws, "weights")
-    check_finite(ws, "X", data.x, n, d)
+    check_source(ws, &data.x, n, are_distances=False)
     check_neighbors(ws, neighbors, n)
     if failed(ws):
         return

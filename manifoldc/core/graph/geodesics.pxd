@@ -5,7 +5,6 @@ The lists and graphs here are between the caller's rows, and hold the caller's o
 """
 
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy
 
 from manifoldc.core.graph.adjacency cimport check_graph, graph_of_lists, make_undirected
 from manifoldc.core.graph.boruvka cimport link_groups
@@ -13,7 +12,7 @@ from manifoldc.core.graph.dijkstra cimport find_nearest_by_path, find_paths, sou
 from manifoldc.core.graph.edges cimport Edges, alloc_edges
 from manifoldc.core.graph.row_neighbors cimport find_row_neighbors
 from manifoldc.core.header cimport MC_BAD_OPTION, MC_PRECOMPUTED, mc_graph, mc_paths
-from manifoldc.core.runtime.checks cimport check_finite, check_indices, check_size
+from manifoldc.core.runtime.checks cimport check_indices, check_size
 from manifoldc.core.runtime.memory cimport (
     alloc_doubles, alloc_indices, alloc_range, mark_scratch, release_scratch,
 )
@@ -26,6 +25,7 @@ from manifoldc.core.space.entrance cimport RowInput, Rows, enter_rows
 from manifoldc.core.space.metric cimport length_exponent, power_of_two, times_power
 from manifoldc.core.space.neighbors cimport NeighborLists
 from manifoldc.core.space.points cimport Points
+from manifoldc.core.space.source cimport check_source, copy_source_row, packed_source
 
 
 cdef extern from *:
@@ -88,8 +88,8 @@ cdef inline void list_neighbors_in_group(
     cdef Rows rows
     cdef RowInput group = data[0]
     for i in range(n_members):
-        memcpy(x + i * d, data.x + members[i] * d, d * sizeof(double))
-    group.x = x
+        copy_source_row(&data.x, members[i], x + i * d)
+    group.x = packed_source(x, d)
     group.n = n_members
     mark = mark_scratch(ws)
     enter_and_list_neighbors(ws, &group, members, out, &points, &rows, <double>n_members / data.n)
@@ -108,7 +108,7 @@ cdef inline void list_neighbors_by_group(
         fail(ws, MC_BAD_OPTION, "groups cannot be used with the precomputed metric", 0, 0)
         return
     # X is checked whole, so that a message gives the caller's row and not one within a group.
-    check_finite(ws, "X", data.x, n, data.d)
+    check_source(ws, &data.x, n, are_distances=False)
     check_indices(ws, "groups", groups, n, 0, n)
     order = sort_rows_by_group(ws, groups, n)
     group_x = alloc_doubles(ws, n * data.d)

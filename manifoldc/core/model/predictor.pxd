@@ -131,7 +131,7 @@ cdef inline void search_fitted_rows(
     every_row = alloc_range(ws, n)
     if failed(ws):
         return
-    locate_rows(ws, points, data.x, n, every_row, n, lengths, rows)
+    locate_rows(ws, points, &data.x, n, every_row, n, lengths, rows)
     if failed(ws):
         return
     # The search left points and keys in the two arrays.

@@ -1,14 +1,16 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """A caller's rows as coordinates of a space: checked, wrapped or normalised, and rescaled."""
 
-from libc.math cimport INFINITY, fabs, fmod, ldexp, sqrt
+from libc.math cimport fabs, ldexp, sqrt
 
 from manifoldc.core.header cimport MC_BAD_VALUE, MC_COSINE
 from manifoldc.core.runtime.checks cimport check_finite, largest_magnitude
 from manifoldc.core.runtime.memory cimport alloc_doubles
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
+from manifoldc.core.space.cell cimport is_periodic, wrap_point
 from manifoldc.core.space.metric cimport PowerOfTwo, Space, exponent_for, power_of_two, times_power
+from manifoldc.core.space.source cimport RowSource, copy_source_values, packed_values
 
 cdef enum:
     # A task converts about this many values. Chosen by timing.
@@ -32,19 +34,10 @@ cdef extern from *:
 
 cdef struct ConversionJob:
     const Space* space
-    const double* source  # n by dims: the caller's rows, or `out` once they have been mapped there
+    const RowSource* given  # the caller's rows
+    const double* source  # n by dims: those, or `out` once they have been copied or mapped there
     double* out  # n by dims
     PowerOfTwo scale  # set by `rescale_coordinates`
-
-
-cdef inline double wrap_into_period(double value, double period) noexcept nogil:
-    """Return the value's image in [0, period). An infinite period leaves it as it is."""
-    if 0 <= value < period or period == INFINITY:
-        return value
-    value = fmod(value, period)
-    value += period if value < 0 else 0
-    # A tiny negative value has just been rounded up to the period itself.
-    return value if value < period else 0
 
 
 cdef inline void normalise_row(const double* row, double* out, Py_ssize_t dims) noexcept nogil:
@@ -67,7 +60,7 @@ cdef inline void map_rows(
 ) noexcept nogil:
     """Bring rows onto the unit sphere for the cosine metric, and otherwise into the box."""
     job = <ConversionJob*>context
-    cdef Py_ssize_t i, axis
+    cdef Py_ssize_t i
     cdef Py_ssize_t dims = job.space.dims
     for i in range(first, stop):
         row = job.source + i * dims
@@ -75,8 +68,7 @@ cdef inline void map_rows(
         if job.space.metric == MC_COSINE:
             normalise_row(row, out, dims)
         else:
-            for axis in range(dims):
-                out[axis] = wrap_into_period(row[axis], job.space.box[axis])
+            wrap_point(&job.space.cell, row, out)
 
 
 cdef inline void check_directions(
@@ -92,18 +84,30 @@ cdef inline void check_directions(
             return
 
 
+cdef inline void unpack_values(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    job = <ConversionJob*>context
+    copy_source_values(job.given, first, stop, job.out + first)
+
+
 cdef inline double map_into_space(Workspace* ws, ConversionJob* job, Py_ssize_t n) noexcept nogil:
-    """Check job.source, and bring it onto the sphere or into the box if the space has either.
+    """Check job.given, and bring it onto the sphere or into the box if the space has either.
 
     Afterwards job.source points at the result. Return the largest magnitude in that.
     """
     cdef Py_ssize_t dims = job.space.dims
-    cdef double largest = check_finite(ws, "X", job.source, n, dims)
+    cdef double largest
+    job.source = packed_values(job.given)
+    if job.source == NULL:
+        parallel_ranges(ws, unpack_values, job, n * dims, CONVERSION_TASK_SIZE)
+        job.source = job.out
+    largest = check_finite(ws, "X", job.source, n, dims)
     if failed(ws):
         return 0
     if job.space.metric == MC_COSINE:
         check_directions(ws, job.source, n, dims)
-    elif job.space.box == NULL:
+    elif not is_periodic(&job.space.cell):
         return largest
     parallel_ranges(ws, map_rows, job, n, 1 + CONVERSION_TASK_SIZE // dims)
     if failed(ws):
@@ -178,7 +182,8 @@ cdef inline void check_magnitudes(
 
 
 cdef inline void fit_coordinates(
-    Workspace* ws, Space* space, const double* x, const double* weights, Py_ssize_t n, double* out
+    Workspace* ws, Space* space, const RowSource* x, const double* weights, Py_ssize_t n,
+    double* out,
 ) noexcept nogil:
     """Convert the n rows that a space is made for into `out`, and set the space's exponent.
 
@@ -187,7 +192,7 @@ cdef inline void fit_coordinates(
     cdef double largest
     cdef ConversionJob job
     job.space = space
-    job.source = x
+    job.given = x
     job.out = out
     largest = map_into_space(ws, &job, n)
     if failed(ws):
@@ -200,12 +205,12 @@ cdef inline void fit_coordinates(
 
 
 cdef inline double* query_coordinates(
-    Workspace* ws, const Space* space, const double* x, Py_ssize_t n
+    Workspace* ws, const Space* space, const RowSource* x, Py_ssize_t n
 ) noexcept nogil:
     """Return the coordinates of n new rows, in a space whose exponent is set."""
     cdef ConversionJob job
     job.space = space
-    job.source = x
+    job.given = x
     job.out = alloc_doubles(ws, n * space.dims)
     if failed(ws):
         return NULL

@@ -20,6 +20,7 @@ from manifoldc.core.space.metric cimport (
     Space, keys_are_plain_squares, keys_are_squares, power_of_two, times_power,
 )
 from manifoldc.core.space.points cimport Points, coordinates
+from manifoldc.core.space.source cimport source_value
 
 cdef enum:
     # This many totals stay in registers, and are enough to keep the processor's adders busy.
@@ -163,12 +164,12 @@ cdef inline void measure_precomputed(
         target = <Py_ssize_t>points.x[listed[i]]
         for lane in range(LANES):
             query = <Py_ssize_t>queries[lane]
-            entry = space.matrix[min(query, target) * space.matrix_size + max(query, target)]
+            entry = source_value(&space.matrix, min(query, target), max(query, target))
             keys[i * LANES + lane] = times_power(entry, scale) if query != target else 0
 
 
 cdef inline DistanceKernel kernel_for(const Space* space) noexcept nogil:
-    if space.matrix != NULL:
+    if space.matrix.start != NULL:
         return measure_precomputed
     if not keys_are_plain_squares(space):
         return measure_general

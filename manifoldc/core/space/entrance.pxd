@@ -6,6 +6,7 @@ depend on the order of the rows, or tell a weight from repetition.
 """
 
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memset
 
 from manifoldc.core.header cimport MC_BAD_OPTION, MC_COSINE, MC_PRECOMPUTED, mc_options
 from manifoldc.core.runtime.checks cimport check_weights
@@ -17,11 +18,14 @@ from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
 from manifoldc.core.runtime.progress cimport interrupted
 from manifoldc.core.runtime.sort cimport SortItem, sort_items, sort_key
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
+from manifoldc.core.space.box cimport read_cell
+from manifoldc.core.space.cell cimport is_periodic, is_slanted
 from manifoldc.core.space.coordinates cimport fit_coordinates
 from manifoldc.core.space.locate cimport locate_rows
 from manifoldc.core.space.metric cimport Space, power_of_two, times_power
 from manifoldc.core.space.points cimport Points, add_screen, arrange_points, reserve_points
 from manifoldc.core.space.precomputed cimport matrix_coordinates
+from manifoldc.core.space.source cimport RowSource
 
 cdef enum:
     # A task gathers the rows of this many points. Chosen by timing.
@@ -29,7 +33,7 @@ cdef enum:
 
 
 cdef struct RowInput:
-    const double* x  # n by d, as the caller gave it
+    RowSource x  # n by d, as the caller gave it
     Py_ssize_t n
     Py_ssize_t d
     mc_options options
@@ -54,46 +58,42 @@ cdef struct DeduplicateJob:
 # The space
 
 
-cdef inline void set_box(Workspace* ws, Space* space, const double* box) noexcept nogil:
-    """Check and copy the caller's periods, and make room for the rescaled ones."""
-    cdef Py_ssize_t axis
-    if space.metric == MC_COSINE or space.metric == MC_PRECOMPUTED:
-        fail(ws, MC_BAD_OPTION, "box cannot be used with the cosine or precomputed metric", 0, 0)
-        return
-    periods = alloc_doubles(ws, 2 * space.dims)
-    if failed(ws):
-        return
-    for axis in range(space.dims):
-        if not box[axis] > 0:  # This also refuses NaN.
-            fail(ws, MC_BAD_OPTION, "box must be positive, but is %g on axis %.0f", box[axis], axis)
-            return
-        periods[axis] = box[axis]
-    space.box = periods
-    space.period = periods + space.dims
-
-
 cdef inline Space make_space(Workspace* ws, Py_ssize_t d, const mc_options* options) noexcept nogil:
     """Return the space for rows of d columns. What depends on their values is still to be set."""
-    cdef Space space = Space(
-        metric=options.metric, dims=d, exponent=0, box=NULL, period=NULL, matrix=NULL, matrix_size=0
-    )
+    cdef Space space
+    memset(&space, 0, sizeof(Space))
+    space.metric = options.metric
+    space.dims = d
     if options.metric == MC_PRECOMPUTED:
         space.dims = 1
         space.matrix_size = d
-    if options.box != NULL:
-        set_box(ws, &space, options.box)
+    if options.box == NULL:
+        return space
+    if space.metric == MC_COSINE or space.metric == MC_PRECOMPUTED:
+        fail(ws, MC_BAD_OPTION, "box cannot be used with the cosine or precomputed metric", 0, 0)
+        return space
+
+    space.cell = read_cell(ws, options, d)
+    if is_slanted(&space.cell):
+        fail(ws, MC_BAD_OPTION, "the searches do not take a slanted box yet", 0, 0)
+        space.images = alloc_doubles(ws, d * space.cell.image_stride)
+    else:
+        space.period = alloc_doubles(ws, d)
     return space
 
 
 cdef inline void rescale_box(Space* space) noexcept nogil:
-    """Fill space.period, once the space has its exponent."""
-    cdef Py_ssize_t axis
-    if space.box == NULL:
+    """Fill space.period or space.images, once the space has its exponent."""
+    cdef Py_ssize_t i
+    if not is_periodic(&space.cell):
         return
-    period = <double*>space.period
     scale = power_of_two(space.exponent)
-    for axis in range(space.dims):
-        period[axis] = times_power(space.box[axis], scale)
+    if is_slanted(&space.cell):
+        for i in range(space.dims * space.cell.image_stride):
+            (<double*>space.images)[i] = times_power(space.cell.images[i], scale)
+    else:
+        for i in range(space.dims):
+            (<double*>space.period)[i] = times_power(space.cell.period[i], scale)
 
 
 # Sorting the rows. A run is a stretch of rows that are equal in every column looked at so far.
@@ -257,10 +257,10 @@ cdef inline void enter_rows(
 
     since = mark_scratch(ws)
     if data.options.metric == MC_PRECOMPUTED:
-        converted = matrix_coordinates(ws, &points.space, data.x, weights, n)
+        converted = matrix_coordinates(ws, &points.space, &data.x, weights, n)
     else:
         # The points' own memory holds the converted rows until the points are made.
-        fit_coordinates(ws, &points.space, data.x, weights, n, points.x)
+        fit_coordinates(ws, &points.space, &data.x, weights, n, points.x)
         converted = points.x
         rescale_box(&points.space)
     deduplicate_rows(ws, points, rows, converted, weights)
@@ -271,4 +271,4 @@ cdef inline void enter_rows(
     add_screen(ws, points)
     if rows.n_weighted < n:
         weightless = rows.order + rows.n_weighted
-        locate_rows(ws, points, data.x, n, weightless, n - rows.n_weighted, rows.key, rows.point)
+        locate_rows(ws, points, &data.x, n, weightless, n - rows.n_weighted, rows.key, rows.point)

@@ -4,7 +4,6 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from manifoldc.core.runtime.checks cimport check_not_negative
 from manifoldc.core.runtime.memory cimport mark_scratch, release_scratch
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.progress cimport begin_step
@@ -15,12 +14,18 @@ from manifoldc.core.space.kdtree cimport LANES, home_leaf
 from manifoldc.core.space.metric cimport power_of_two, times_power
 from manifoldc.core.space.nearest cimport ANY_POINT, NearestJob, find_nearest, nearest_query
 from manifoldc.core.space.points cimport Points
+from manifoldc.core.space.source cimport RowSource, check_source, source_value
 
 cdef enum:
     # A task finds the home leaves of this many rows. Chosen by timing.
     HOME_LEAF_TASK_SIZE = 1024
     # A task scans this many rows of distances. They are few, because each reaches every point.
     MATRIX_SCAN_TASK_SIZE = 16
+
+
+cdef struct MatrixScanJob:
+    const NearestJob* search
+    const RowSource* distances  # from each new row to the rows of the fit
 
 
 cdef inline void find_home_leaves(
@@ -38,25 +43,28 @@ cdef inline void scan_matrix_rows(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     """Find the nearest point to listed rows of distances. On a tie, the lowest rank wins."""
-    job = <NearestJob*>context
-    points = job.points
+    job = <MatrixScanJob*>context
+    points = job.search.points
     scale = power_of_two(points.space.exponent)
     cdef Py_ssize_t i, row, rank
     cdef int32_t point, nearest
+    cdef double distance, least
     for i in range(first, stop):
-        row = job.listed[i]
-        distances = job.x + row * points.space.matrix_size
+        row = job.search.listed[i]
         nearest = points.by_rank[0]
+        least = INFINITY
         for rank in range(points.count):
             point = points.by_rank[rank]
-            if distances[points.origin[point]] < distances[points.origin[nearest]]:
+            distance = source_value(job.distances, row, points.origin[point])
+            if distance < least:
                 nearest = point
-        job.found[row] = nearest
-        job.key[row] = times_power(distances[points.origin[nearest]], scale)
+                least = distance
+        job.search.found[row] = nearest
+        job.search.key[row] = times_power(least, scale)
 
 
 cdef inline void locate_rows(
-    Workspace* ws, const Points* points, const double* x, Py_ssize_t n, int32_t* listed,
+    Workspace* ws, const Points* points, const RowSource* x, Py_ssize_t n, int32_t* listed,
     Py_ssize_t count, double* key, int32_t* found,
 ) noexcept nogil:
     """Find the nearest point to `count` listed ones of a caller's n rows, and reorder the list.
@@ -65,12 +73,13 @@ cdef inline void locate_rows(
     x holds its distances to the rows of the fit.
     """
     cdef Py_ssize_t i
+    cdef MatrixScanJob scan
     cdef NearestJob job = nearest_query(points, ANY_POINT, NULL, key, found)
     job.listed = listed
     if points.space.matrix_size > 0:
-        check_not_negative(ws, "X", x, n, points.space.matrix_size)
-        job.x = x
-        parallel_ranges(ws, scan_matrix_rows, &job, count, MATRIX_SCAN_TASK_SIZE)
+        check_source(ws, x, n, are_distances=True)
+        scan = MatrixScanJob(search=&job, distances=x)
+        parallel_ranges(ws, scan_matrix_rows, &scan, count, MATRIX_SCAN_TASK_SIZE)
         return
 
     since = mark_scratch(ws)

@@ -21,6 +21,8 @@ from libc.math cimport frexp, ldexp, sqrt
 from manifoldc.core.header cimport (
     MC_COSINE, MC_EUCLIDEAN, MC_MANHATTAN, MC_PRECOMPUTED, MC_SQEUCLIDEAN,
 )
+from manifoldc.core.space.cell cimport PeriodicCell
+from manifoldc.core.space.source cimport RowSource
 
 cdef enum:
     # The largest coordinate becomes about 2 ** this. That is near the top of the range that squares
@@ -37,10 +39,11 @@ cdef struct Space:
     int metric  # an mc_metric
     Py_ssize_t dims
     int exponent  # coordinates were multiplied by 2 ** exponent
-    const double* box  # the caller's period along each axis, or NULL
-    const double* period  # the same, rescaled
+    PeriodicCell cell  # in the caller's units
+    const double* period  # a rectangular cell's, rescaled; otherwise NULL
+    const double* images  # a slanted cell's, rescaled; otherwise NULL
     # With MC_PRECOMPUTED, a point's one coordinate is its row in the caller's square matrix.
-    const double* matrix
+    RowSource matrix  # its start is NULL if there is none
     Py_ssize_t matrix_size  # 0 for the other metrics
 
 

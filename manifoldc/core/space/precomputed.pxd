@@ -4,12 +4,12 @@
 from libc.math cimport fabs
 
 from manifoldc.core.header cimport MC_BAD_SHAPE, MC_BAD_VALUE
-from manifoldc.core.runtime.checks cimport check_not_negative
 from manifoldc.core.runtime.memory cimport alloc_doubles
 from manifoldc.core.runtime.progress cimport interrupted
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.coordinates cimport VANISHING_RATIO
 from manifoldc.core.space.metric cimport Space, exponent_for
+from manifoldc.core.space.source cimport RowSource, check_source, source_value
 
 
 cdef extern from *:
@@ -26,8 +26,8 @@ cdef extern from *:
 
 
 cdef inline Py_ssize_t read_matrix_row(
-    Workspace* ws, const double* matrix, const double* weights, Py_ssize_t n, double largest,
-    Py_ssize_t i, double* x,
+    Workspace* ws, const RowSource* matrix, const double* weights, double largest, Py_ssize_t i,
+    double* x,
 ) noexcept nogil:
     """Check row i up to the diagonal, and set x[i]. Return how many of those distances vanish.
 
@@ -38,16 +38,16 @@ cdef inline Py_ssize_t read_matrix_row(
     cdef double upper
     cdef double tolerance = PRECOMPUTED_ROUNDING * largest
     x[i] = i
-    if matrix[i * n + i] > tolerance:
+    if source_value(matrix, i, i) > tolerance:
         fail(
             ws, MC_BAD_VALUE,
             "a precomputed matrix must have a zero diagonal, but row %.0f has %g",
-            i, matrix[i * n + i],
+            i, source_value(matrix, i, i),
         )
         return 0
     for j in range(i):
-        upper = matrix[j * n + i]
-        if fabs(matrix[i * n + j] - upper) > tolerance:
+        upper = source_value(matrix, j, i)
+        if fabs(source_value(matrix, i, j) - upper) > tolerance:
             fail(
                 ws, MC_BAD_VALUE,
                 "a precomputed matrix must be symmetric, but row %.0f, column %.0f is not", i, j,
@@ -61,7 +61,7 @@ cdef inline Py_ssize_t read_matrix_row(
 
 
 cdef inline double* matrix_coordinates(
-    Workspace* ws, Space* space, const double* matrix, const double* weights, Py_ssize_t n
+    Workspace* ws, Space* space, const RowSource* matrix, const double* weights, Py_ssize_t n
 ) noexcept nogil:
     """Check a matrix of distances, set the space's matrix and exponent, and return coordinates.
 
@@ -78,17 +78,17 @@ cdef inline double* matrix_coordinates(
             n, space.matrix_size,
         )
         return NULL
-    largest = check_not_negative(ws, "X", matrix, n, n)
+    largest = check_source(ws, matrix, n, are_distances=True)
     x = alloc_doubles(ws, n)
     if failed(ws):
         return NULL
 
-    space.matrix = matrix
+    space.matrix = matrix[0]
     space.exponent = exponent_for(largest)
     for i in range(n):
         if interrupted(ws, 0):
             return NULL
-        n_vanishing += read_matrix_row(ws, matrix, weights, n, largest, i, x)
+        n_vanishing += read_matrix_row(ws, matrix, weights, largest, i, x)
     if 2 * n_vanishing > n_pairs:
         fail(
             ws, MC_BAD_VALUE,

@@ -80,13 +80,13 @@ cdef inline double* alloc_query_memory(Workspace* ws, const Points* points) noex
 
 cdef inline Py_ssize_t queries_per_task(const Points* points) noexcept nogil:
     """Return a multiple of LANES that keeps a task short, even if it comes to brute force."""
-    if points.space.dims > SHORT_SEARCH_DIMS or points.space.matrix != NULL:
+    if points.space.dims > SHORT_SEARCH_DIMS or points.space.matrix.start != NULL:
         return LANES
     return LANES * min(1 + points.count // POINTS_PER_TASK_GROUP, <Py_ssize_t>MAX_TASK_GROUPS)
 
 
 cdef inline Py_ssize_t search_block_size(const Points* points) noexcept nogil:
-    if points.space.matrix != NULL:  # A bounding box of row numbers says nothing.
+    if points.space.matrix.start != NULL:  # A bounding box of row numbers says nothing.
         return points.count
     if has_screen(points):
         return LANES * (1 + points.space.dims // DIMS_PER_BLOCK_LEAF)
@@ -162,7 +162,7 @@ cdef inline bint node_is_wanted(const Search* search, Py_ssize_t index) noexcept
     points = search.points
     for part in range(LANES // WIDTH):
         lane = part * WIDTH
-        if points.space.matrix == NULL:
+        if points.space.matrix.start == NULL:
             node_box = points.boxes + 2 * points.space.dims * index
             key = measure_node_box(&points.space, search.queries + lane, node_box)
         if search.node_tags != NULL:
