@@ -23,6 +23,7 @@ from manifoldc.core.runtime.parallel cimport parallel_tasks, worker_count
 from manifoldc.core.runtime.progress cimport begin_step
 from manifoldc.core.runtime.vector cimport WIDTH, Vector, splat
 from manifoldc.core.runtime.workspace cimport Workspace, failed
+from manifoldc.core.space.cell cimport is_periodic
 from manifoldc.core.space.points cimport Points, coordinates
 
 
@@ -114,7 +115,7 @@ cdef inline bint far_field_pays(const Points* points, double tolerance) noexcept
     """Say whether series can serve this space and tolerance, and sooner than the exact sum."""
     cdef Py_ssize_t n_terms
     space = &points.space
-    if space.metric != MC_EUCLIDEAN or space.period != NULL or space.dims > 3:
+    if space.metric != MC_EUCLIDEAN or is_periodic(&space.cell) or space.dims > 3:
         return False
     if tolerance < FAR_FIELD_MIN_TOLERANCE:
         return False

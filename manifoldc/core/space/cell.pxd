@@ -14,6 +14,8 @@ from libc.math cimport INFINITY, fabs, floor, fmod, rint
 cdef enum:
     # A slanted cell has at most this many dimensions. Each one has about four times the images.
     MAX_CELL_DIMS = 6
+    # The table of images is padded to a multiple of this, the lanes of the widest vector.
+    MAX_WIDTH = 8
 
 
 cdef extern from *:

@@ -8,7 +8,7 @@ from manifoldc.core.runtime.checks cimport check_finite, largest_magnitude
 from manifoldc.core.runtime.memory cimport alloc_doubles
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
-from manifoldc.core.space.cell cimport is_periodic, wrap_point
+from manifoldc.core.space.cell cimport is_periodic, is_slanted, wrap_point
 from manifoldc.core.space.metric cimport PowerOfTwo, Space, exponent_for, power_of_two, times_power
 from manifoldc.core.space.source cimport RowSource, copy_source_values, packed_values
 
@@ -189,6 +189,7 @@ cdef inline void fit_coordinates(
 
     Only the rows with weight have a say in the exponent.
     """
+    cdef Py_ssize_t n_values
     cdef double largest
     cdef ConversionJob job
     job.space = space
@@ -200,6 +201,9 @@ cdef inline void fit_coordinates(
     if weights != NULL:
         largest = largest_weighted_magnitude(job.source, weights, n, space.dims)
     check_magnitudes(ws, job.source, weights, n, space.dims, largest)
+    if is_slanted(&space.cell):  # Its images must stay finite too.
+        n_values = space.dims * space.cell.image_stride
+        largest = max(largest, largest_magnitude(space.cell.images, n_values))
     space.exponent = exponent_for(largest)
     rescale_coordinates(ws, &job, n)
 

@@ -15,10 +15,13 @@ from manifoldc.core.runtime.parallel cimport ceil_div
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, add, load, maximum, minimum, multiply, splat, store, subtract,
 )
-from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport (
-    Space, keys_are_plain_squares, keys_are_squares, power_of_two, times_power,
+from manifoldc.core.space.cell cimport MAX_CELL_DIMS, MAX_WIDTH, is_slanted
+from manifoldc.core.space.images cimport (
+    LEAST_IMAGE_KEY, Bounds, bound_offsets_to_listed, bound_queries, central_image, gap_term,
+    image_coordinate, least_excess, list_flagged_images, offset_term,
 )
+from manifoldc.core.space.kdtree cimport LANES
+from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two, times_power
 from manifoldc.core.space.points cimport Points, coordinates
 from manifoldc.core.space.source cimport source_value
 
@@ -168,16 +171,90 @@ cdef inline void measure_precomputed(
             keys[i * LANES + lane] = times_power(entry, scale) if query != target else 0
 
 
-cdef inline DistanceKernel kernel_for(const Space* space) noexcept nogil:
+cdef inline void measure_image(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys, Py_ssize_t image, bint is_first, Py_ssize_t dims, bint is_square,
+) noexcept nogil:
+    """Lower the keys to those through one image of a slanted cell. The first image sets them."""
+    cdef Vector shift[MAX_CELL_DIMS]
+    cdef Py_ssize_t i, part, axis
+    x = points.x
+    least = splat(LEAST_IMAGE_KEY if image > 0 else 0)
+    for axis in range(dims):
+        shift[axis] = splat(image_coordinate(&points.space, image, axis))
+    for i in range(count):
+        row = x + listed[i] * dims
+        for part in range(LANES // WIDTH):
+            key = least
+            for axis in range(dims):
+                offset = subtract(load(queries + axis * LANES + part * WIDTH), splat(row[axis]))
+                key = add(key, offset_term(subtract(offset, shift[axis]), is_square))
+            out = keys + i * LANES + part * WIDTH
+            store(out, key if is_first else minimum(key, load(out)))
+
+
+cdef inline void measure_images(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys, const int32_t* images, Py_ssize_t n_images, bint is_first,
+) noexcept nogil:
+    """Apply `measure_image` for each of some images, with the usual cases known to the compiler."""
+    cdef Py_ssize_t dims = points.space.dims
+    cdef bint is_square = keys_are_squares(&points.space)
+    cdef Py_ssize_t i
+    for i in range(n_images):
+        if is_square and dims == 3:
+            measure_image(points, queries, listed, count, keys, images[i], is_first, 3, True)
+        elif is_square and dims == 2:
+            measure_image(points, queries, listed, count, keys, images[i], is_first, 2, True)
+        else:
+            measure_image(
+                points, queries, listed, count, keys, images[i], is_first, dims, is_square
+            )
+        is_first = False
+
+
+cdef inline void measure_slanted(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys,
+) noexcept nogil:
+    """The kernel for a slanted cell. It tries the images that the central one does not rule out."""
+    cdef Py_ssize_t dims = points.space.dims
+    cdef bint is_square = keys_are_squares(&points.space)
+    cdef Bounds offsets
+    cdef int32_t images[MAX_WIDTH]
+    cdef Py_ssize_t central, part, n_images
+    cdef bint is_first = True
+    if count == 0:
+        return
+    space = &points.space
+    bound_queries(&offsets, queries, dims)
+    bound_offsets_to_listed(&offsets, points, listed, count)
+    central = central_image(space, &offsets, dims, is_square)
+    for part in range(ceil_div(space.cell.n_images, WIDTH)):
+        excess = least_excess(space, &offsets, part * WIDTH, central, dims, is_square)
+        n_images = list_flagged_images(space, part * WIDTH, excess, 0, images)
+        if n_images > 0:
+            measure_images(points, queries, listed, count, keys, images, n_images, is_first)
+            is_first = False
+
+
+cdef inline DistanceKernel kernel_without_images(const Space* space) noexcept nogil:
+    """Return the kernel for any space, but with a slanted cell taken for open space."""
     if space.matrix.start != NULL:
         return measure_precomputed
-    if not keys_are_plain_squares(space):
+    if space.period != NULL or not keys_are_squares(space):
         return measure_general
     if space.dims == 2:
         return measure_squares_2d
     if space.dims == 3:
         return measure_squares_3d
     return measure_squares_nd
+
+
+cdef inline DistanceKernel kernel_for(const Space* space) noexcept nogil:
+    if is_slanted(&space.cell):
+        return measure_slanted
+    return kernel_without_images(space)
 
 
 cdef inline Vector measure_node_box(
@@ -198,4 +275,19 @@ cdef inline Vector measure_node_box(
         if space.period != NULL:
             far = maximum(subtract(query, low), subtract(high, query))
         total = add(total, axis_term(space, axis, near, far))
+    return total
+
+
+cdef inline Vector measure_node_image(
+    const Space* space, const double* queries, const double* node_box, Py_ssize_t image
+) noexcept nogil:
+    """Do what `measure_node_box` does, through one image of a slanted cell."""
+    cdef Py_ssize_t axis
+    cdef Vector total = splat(0)
+    for axis in range(space.dims):
+        query = load(queries + axis * LANES)
+        low = subtract(query, splat(node_box[2 * axis + 1]))
+        high = subtract(query, splat(node_box[2 * axis]))
+        shift = splat(image_coordinate(space, image, axis))
+        total = add(total, gap_term(low, high, shift, keys_are_squares(space)))
     return total

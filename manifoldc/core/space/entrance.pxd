@@ -75,7 +75,6 @@ cdef inline Space make_space(Workspace* ws, Py_ssize_t d, const mc_options* opti
 
     space.cell = read_cell(ws, options, d)
     if is_slanted(&space.cell):
-        fail(ws, MC_BAD_OPTION, "the searches do not take a slanted box yet", 0, 0)
         space.images = alloc_doubles(ws, d * space.cell.image_stride)
     else:
         space.period = alloc_doubles(ws, d)

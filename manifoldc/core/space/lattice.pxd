@@ -13,12 +13,10 @@ from manifoldc.core.runtime.memory cimport alloc_doubles
 from manifoldc.core.runtime.parallel cimport ceil_div
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.cell cimport (
-    BRICK_SHIFT, MAX_CELL_DIMS, PeriodicCell, dot_product, subtract_multiple,
+    BRICK_SHIFT, MAX_CELL_DIMS, MAX_WIDTH, PeriodicCell, dot_product, subtract_multiple,
 )
 
 cdef enum:
-    # The table of images is padded to a multiple of this, the lanes of the widest vector.
-    IMAGE_PADDING = 8
     # Only the Manhattan metric can reach these two. Its nearest image may be many short vectors
     # from the Euclidean one, if the cell has a far longer vector too.
     MAX_IMAGES = 1 << 17
@@ -235,7 +233,7 @@ cdef inline void set_images(
             "to compare; use the euclidean metric",
             0, 0,
         )
-    listing.stride = ceil_div(listing.count, IMAGE_PADDING) * IMAGE_PADDING
+    listing.stride = ceil_div(listing.count, MAX_WIDTH) * MAX_WIDTH
     listing.images = alloc_doubles(ws, lattice.dims * listing.stride)
     if failed(ws):
         return

@@ -21,7 +21,7 @@ from libc.math cimport frexp, ldexp, sqrt
 from manifoldc.core.header cimport (
     MC_COSINE, MC_EUCLIDEAN, MC_MANHATTAN, MC_PRECOMPUTED, MC_SQEUCLIDEAN,
 )
-from manifoldc.core.space.cell cimport PeriodicCell
+from manifoldc.core.space.cell cimport PeriodicCell, is_periodic
 from manifoldc.core.space.source cimport RowSource
 
 cdef enum:
@@ -69,7 +69,7 @@ cdef inline bint keys_are_squares(const Space* space) noexcept nogil:
 
 cdef inline bint keys_are_plain_squares(const Space* space) noexcept nogil:
     """Tell whether a key is the squared Euclidean distance, with no periodic box."""
-    return keys_are_squares(space) and space.period == NULL
+    return keys_are_squares(space) and not is_periodic(&space.cell)
 
 
 cdef inline bint lengths_are_squares(const Space* space) noexcept nogil:

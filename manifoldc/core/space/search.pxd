@@ -10,6 +10,10 @@ A task calls `open_search` once. Then, for each group of queries:
 Bounding boxes exclude less the more dimensions there are, so the walk stops at ever larger nodes,
 called *blocks*, and takes all their leaves. A k-d tree in few dimensions thus becomes blocked brute
 force in many.
+
+In a slanted cell, the walk carries the *live* images: those through which some lane may want a
+point of the node at hand. Far from the faces that is only the image zero, and the kernel is the
+plain one. A key is exact if it is within its lane's bound, and may otherwise be too large.
 """
 
 from libc.math cimport INFINITY
@@ -19,8 +23,13 @@ from manifoldc.core.runtime.memory cimport alloc_doubles
 from manifoldc.core.runtime.parallel cimport worker_count
 from manifoldc.core.runtime.vector cimport WIDTH, Vector, any_at_most, if_less, load, splat
 from manifoldc.core.runtime.workspace cimport Workspace
+from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.distances cimport (
-    LIST_SIZE, MAX_TILE_POINTS, DistanceKernel, kernel_for, list_leaf, measure_node_box, set_query,
+    LIST_SIZE, MAX_TILE_POINTS, DistanceKernel, kernel_without_images, list_leaf, measure_images,
+    measure_node_box, measure_node_image, measure_slanted, set_query,
+)
+from manifoldc.core.space.images cimport (
+    Bounds, bound_offsets_to_node, bound_queries, list_images_within,
 )
 from manifoldc.core.space.kdtree cimport LANES, TreeNode, is_tree_leaf
 from manifoldc.core.space.points cimport Points, has_screen
@@ -39,11 +48,26 @@ cdef enum:
     # limit. Small data then still has enough tasks to share out. Chosen by timing.
     POINTS_PER_TASK_GROUP = 512
     MAX_TASK_GROUPS = 8
+    # With more live images than this, a node hands them all down untested, and at a leaf the kernel
+    # chooses among them. Chosen by timing.
+    FEW_IMAGES = 4
 
 
 cdef struct TagRange:  # the lowest and the highest tag of some points
     int32_t low
     int32_t high
+
+
+cdef struct LiveImages:
+    # A node's live images are the first few of these. Its children only reorder those, so a count
+    # for each node on the stack is enough.
+    int32_t* images
+    int32_t stack_count[SEARCH_STACK_SIZE]
+    # The nodes that `start_search` pushed have no count of their own, and take the root's.
+    Py_ssize_t n_first_nodes
+    Py_ssize_t root_count
+    double root_bound  # the largest bound when the root's images were listed
+    Bounds root_offsets  # of the queries from all the points
 
 
 cdef struct Search:
@@ -66,11 +90,12 @@ cdef struct Search:
     Py_ssize_t block_next
     Py_ssize_t block_stop
     Py_ssize_t batch_size
+    LiveImages live  # only in a slanted cell
 
 
 cdef inline Py_ssize_t query_memory_size(const Points* points) noexcept nogil:
-    """Return the doubles that one search needs: room for its queries, and for their copies."""
-    return 2 * LANES * points.space.dims
+    """Return the doubles that one search needs: for its queries, their copies and its images."""
+    return 2 * LANES * points.space.dims + points.space.cell.image_stride
 
 
 cdef inline double* alloc_query_memory(Workspace* ws, const Points* points) noexcept nogil:
@@ -100,9 +125,10 @@ cdef inline void open_search(
     """Prepare a worker's search among the points, for any number of groups of queries."""
     search.points = points
     search.node_tags = node_tags
-    search.measure = kernel_for(&points.space)
+    search.measure = kernel_without_images(&points.space)
     search.queries = query_memory + worker * query_memory_size(points)
     search.quantized.codes = <int32_t*>(search.queries + LANES * points.space.dims)
+    search.live.images = <int32_t*>(search.queries + 2 * LANES * points.space.dims)
     search.block_size = search_block_size(points)
 
 
@@ -133,6 +159,16 @@ cdef inline Py_ssize_t enter_nearer_child(Search* search, Py_ssize_t index) noex
     return nearer
 
 
+cdef inline void start_live_images(Search* search) noexcept nogil:
+    cdef Py_ssize_t dims = search.points.space.dims
+    live = &search.live
+    live.n_first_nodes = search.stack_size
+    live.root_count = search.points.space.cell.n_images
+    live.root_bound = -1  # No bound is this, so the images will be listed.
+    bound_queries(&live.root_offsets, search.queries, dims)
+    bound_offsets_to_node(&live.root_offsets, search.points.boxes, dims)
+
+
 cdef inline void start_search(Search* search) noexcept nogil:
     """Begin at the queries' own leaf, once every lane has its query and its bound."""
     cdef Py_ssize_t index = 0
@@ -142,6 +178,8 @@ cdef inline void start_search(Search* search) noexcept nogil:
     while not is_tree_leaf(&search.points.nodes[index]):
         index = enter_nearer_child(search, index)
     push_node(search, index)
+    if is_slanted(&search.points.space.cell):
+        start_live_images(search)
 
 
 cdef inline Vector unless_excluded(
@@ -188,11 +226,114 @@ cdef inline bint next_block(Search* search) noexcept nogil:
     return False
 
 
+cdef inline void pad_batch(Search* search, Py_ssize_t count) noexcept nogil:
+    """Set the batch's size. The kernel measures whole tiles, so pad the last one with point 0."""
+    cdef Py_ssize_t i
+    for i in range(MAX_TILE_POINTS - 1):
+        search.batch[count + i] = 0
+    search.batch_size = count
+
+
+# The walk in a slanted cell
+
+
+cdef inline Py_ssize_t count_popped_images(Search* search) noexcept nogil:
+    """Return how many live images the node that was just popped has from its parent."""
+    cdef Py_ssize_t lane
+    cdef double bound = 0
+    live = &search.live
+    if search.stack_size >= live.n_first_nodes:
+        return live.stack_count[search.stack_size]
+    live.n_first_nodes = search.stack_size
+    if live.root_count <= 1:
+        return live.root_count
+    for lane in range(LANES):
+        bound = max(bound, search.bound[lane])
+    if bound != live.root_bound:
+        live.root_bound = bound
+        live.root_count = list_images_within(
+            &search.points.space, &live.root_offsets, bound, live.images
+        )
+    return live.root_count
+
+
+cdef inline bint image_is_wanted(
+    const Search* search, Py_ssize_t index, Py_ssize_t image
+) noexcept nogil:
+    """Tell whether a node may hold a point that some lane wants through one image."""
+    cdef Py_ssize_t part, lane
+    cdef bint wanted = False
+    space = &search.points.space
+    node_box = search.points.boxes + 2 * space.dims * index
+    for part in range(LANES // WIDTH):
+        lane = part * WIDTH
+        key = measure_node_image(space, search.queries + lane, node_box, image)
+        if search.node_tags != NULL:
+            key = unless_excluded(search, lane, key, search.node_tags[index])
+        wanted |= any_at_most(key, load(search.bound + lane))
+    return wanted
+
+
+cdef inline Py_ssize_t narrow_images(
+    Search* search, Py_ssize_t index, Py_ssize_t count
+) noexcept nogil:
+    """Move a node's live images to the front of its parent's `count`, and count them."""
+    cdef Py_ssize_t i
+    cdef Py_ssize_t n_wanted = 0
+    images = search.live.images
+    for i in range(count):
+        if image_is_wanted(search, index, images[i]):
+            images[i], images[n_wanted] = images[n_wanted], images[i]
+            n_wanted += 1
+            if n_wanted > FEW_IMAGES:
+                return count
+    return n_wanted
+
+
+cdef inline void measure_slanted_leaf(
+    Search* search, const TreeNode* leaf, Py_ssize_t n_images
+) noexcept nogil:
+    cdef Py_ssize_t count = leaf.stop - leaf.first
+    points = search.points
+    images = search.live.images
+    list_leaf(search.batch, leaf.first)
+    pad_batch(search, count)
+    if n_images == 1 and images[0] == 0:
+        search.measure(points, search.queries, search.batch, count, search.keys)
+    elif n_images <= FEW_IMAGES:
+        measure_images(
+            points, search.queries, search.batch, count, search.keys, images, n_images, True
+        )
+    else:
+        measure_slanted(points, search.queries, search.batch, count, search.keys)
+
+
+cdef inline bint next_slanted_batch(Search* search) noexcept nogil:
+    """Do what `next_batch` does, with a leaf for a batch."""
+    cdef Py_ssize_t index, n_images
+    while search.stack_size > 0:
+        index = pop_node(search)
+        n_images = narrow_images(search, index, count_popped_images(search))
+        while n_images > 0:
+            if is_tree_leaf(&search.points.nodes[index]):
+                measure_slanted_leaf(search, &search.points.nodes[index], n_images)
+                return True
+            search.live.stack_count[search.stack_size] = <int32_t>n_images
+            index = enter_nearer_child(search, index)
+            n_images = narrow_images(search, index, n_images)
+    search.batch_size = 0
+    return False
+
+
+# The next batch
+
+
 cdef inline bint next_batch(Search* search) noexcept nogil:
     """Fill search.batch, search.batch_size and search.keys. Return false if the search is over."""
-    cdef Py_ssize_t i
     cdef Py_ssize_t count = 0
     points = search.points
+    if is_slanted(&points.space.cell):
+        return next_slanted_batch(search)
     if has_screen(points):
         set_screen_thresholds(&points.screen, &search.quantized, search.bound)
 
@@ -210,9 +351,6 @@ cdef inline bint next_batch(Search* search) noexcept nogil:
             count += min(<Py_ssize_t>LANES, search.block_stop - search.block_next)
         search.block_next += LANES
 
-    # The kernel measures whole tiles, so the last one is padded with point 0.
-    for i in range(MAX_TILE_POINTS - 1):
-        search.batch[count + i] = 0
+    pad_batch(search, count)
     search.measure(points, search.queries, search.batch, count, search.keys)
-    search.batch_size = count
     return count > 0

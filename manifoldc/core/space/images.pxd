@@ -1,0 +1,193 @@
+# cython: cdivision=True, cpow=True, infer_types=True
+"""Which images of a slanted cell can matter between two boxes of points.
+
+In a slanted cell, a pair's key is the least over the table of images of a sum over the axes, whose
+terms come from (query - point) - image. The table holds each image's opposite, so the key has the
+same bits from either end. Leaving out an image that cannot give the least changes no bit, and these
+tests leave out nearly all. Each takes WIDTH images at a time.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from manifoldc.core.runtime.parallel cimport ceil_div
+from manifoldc.core.runtime.vector cimport (
+    WIDTH, Vector, add, any_at_most, if_less, load, maximum, minimum, multiply, splat, store,
+    subtract,
+)
+from manifoldc.core.space.cell cimport MAX_CELL_DIMS, MAX_WIDTH
+from manifoldc.core.space.kdtree cimport LANES
+from manifoldc.core.space.metric cimport Space, keys_are_squares
+from manifoldc.core.space.points cimport Points, coordinates
+
+
+cdef extern from *:
+    """
+    #define IMAGE_KEY_SLACK 1e-12
+    #define LEAST_IMAGE_KEY 1e-271
+    """
+    # One image rules out another only if it is nearer by this share, which rounding cannot undo.
+    const double IMAGE_KEY_SLACK
+    # A key across a face is at least this, about the square of the least coordinate. Rounding can
+    # put one point on another's image, and only a point itself may be at a key of zero.
+    const double LEAST_IMAGE_KEY
+
+
+cdef struct Bounds:  # of some points, or of the offsets between two sets of them
+    double low[MAX_CELL_DIMS]
+    double high[MAX_CELL_DIMS]
+
+
+cdef inline double image_coordinate(
+    const Space* space, Py_ssize_t image, Py_ssize_t axis
+) noexcept nogil:
+    return space.images[axis * space.cell.image_stride + image]
+
+
+cdef inline Vector load_images(
+    const Space* space, Py_ssize_t first, Py_ssize_t axis
+) noexcept nogil:
+    return load(space.images + axis * space.cell.image_stride + first)
+
+
+cdef inline Vector offset_term(Vector offset, bint is_square) noexcept nogil:
+    """Return an axis's share of a key, from an offset of either sign."""
+    if is_square:
+        return multiply(offset, offset)
+    return maximum(offset, subtract(splat(0), offset))
+
+
+cdef inline Vector gap_term(Vector low, Vector high, Vector image, bint is_square) noexcept nogil:
+    """Return the least share of a key, for offsets from `low` to `high` along an axis."""
+    gap = maximum(maximum(subtract(low, image), subtract(image, high)), splat(0))
+    return multiply(gap, gap) if is_square else gap
+
+
+cdef inline void bound_queries(
+    Bounds* bounds, const double* queries, Py_ssize_t dims
+) noexcept nogil:
+    """Find the bounds of queries that are stored as dims by LANES."""
+    cdef Py_ssize_t axis, lane
+    cdef double low, high
+    for axis in range(dims):
+        low = queries[axis * LANES]
+        high = low
+        for lane in range(1, LANES):
+            low = min(low, queries[axis * LANES + lane])
+            high = max(high, queries[axis * LANES + lane])
+        bounds.low[axis] = low
+        bounds.high[axis] = high
+
+
+cdef inline void bound_offsets_to_listed(
+    Bounds* bounds, const Points* points, const int32_t* listed, Py_ssize_t count
+) noexcept nogil:
+    """Turn the bounds of some queries into those of their offsets from the listed points."""
+    cdef Py_ssize_t axis, i
+    cdef double low, high, value
+    for axis in range(points.space.dims):
+        low = INFINITY
+        high = -INFINITY
+        for i in range(count):
+            value = coordinates(points, listed[i])[axis]
+            low = min(low, value)
+            high = max(high, value)
+        bounds.low[axis] -= high
+        bounds.high[axis] -= low
+
+
+cdef inline void bound_offsets_to_node(
+    Bounds* bounds, const double* node_box, Py_ssize_t dims
+) noexcept nogil:
+    """Turn the bounds of some queries into those of their offsets from a node's points."""
+    cdef Py_ssize_t axis
+    for axis in range(dims):
+        bounds.low[axis] -= node_box[2 * axis + 1]
+        bounds.high[axis] -= node_box[2 * axis]
+
+
+cdef inline Py_ssize_t list_flagged_images(
+    const Space* space, Py_ssize_t first, Vector values, double limit, int32_t* listed
+) noexcept nogil:
+    """List those of the WIDTH images from `first` whose value is within a limit. Count them."""
+    cdef double value[MAX_WIDTH]
+    cdef Py_ssize_t lane
+    cdef Py_ssize_t count = 0
+    if not any_at_most(values, splat(limit)):
+        return 0
+    store(value, values)
+    for lane in range(min(<Py_ssize_t>WIDTH, space.cell.n_images - first)):
+        listed[count] = <int32_t>(first + lane)
+        count += value[lane] <= limit
+    return count
+
+
+cdef inline Py_ssize_t list_images_within(
+    const Space* space, const Bounds* offsets, double bound, int32_t* listed
+) noexcept nogil:
+    """List the images that could give one of the offsets a key within a bound. Count them."""
+    cdef bint is_square = keys_are_squares(space)
+    cdef Py_ssize_t part, axis
+    cdef Py_ssize_t count = 0
+    for part in range(ceil_div(space.cell.n_images, WIDTH)):
+        key = splat(0)
+        for axis in range(space.dims):
+            image = load_images(space, part * WIDTH, axis)
+            term = gap_term(splat(offsets.low[axis]), splat(offsets.high[axis]), image, is_square)
+            key = add(key, term)
+        count += list_flagged_images(space, part * WIDTH, key, bound, listed + count)
+    return count
+
+
+cdef inline Py_ssize_t central_image(
+    const Space* space, const Bounds* offsets, Py_ssize_t dims, bint is_square
+) noexcept nogil:
+    """Return an image that is nearest to the middle of the offsets."""
+    cdef double least_key[MAX_WIDTH]
+    cdef double least_part[MAX_WIDTH]
+    cdef Py_ssize_t part, axis, lane
+    cdef Py_ssize_t best_lane = 0
+    best_key = splat(INFINITY)
+    best_part = splat(0)
+    for part in range(ceil_div(space.cell.n_images, WIDTH)):
+        key = splat(0)
+        for axis in range(dims):
+            middle = splat((offsets.low[axis] + offsets.high[axis]) / 2)
+            offset = subtract(middle, load_images(space, part * WIDTH, axis))
+            key = add(key, offset_term(offset, is_square))
+        best_part = if_less(key, best_key, splat(part), best_part)
+        best_key = minimum(key, best_key)
+    store(least_key, best_key)
+    store(least_part, best_part)
+    for lane in range(1, WIDTH):
+        if least_key[lane] < least_key[best_lane]:
+            best_lane = lane
+    return min(<Py_ssize_t>least_part[best_lane] * WIDTH + best_lane, space.cell.n_images - 1)
+
+
+cdef inline Vector least_excess(
+    const Space* space, const Bounds* offsets, Py_ssize_t first, Py_ssize_t rival,
+    Py_ssize_t dims, bint is_square,
+) noexcept nogil:
+    """Return the least by which the keys of the WIDTH images from `first` exceed the rival's.
+
+    Along an axis that excess only rises or only falls, so it is least at one end of the offsets.
+    """
+    cdef Py_ssize_t axis
+    slack = splat(1 + IMAGE_KEY_SLACK)
+    total = splat(0)
+    for axis in range(dims):
+        low = splat(offsets.low[axis])
+        high = splat(offsets.high[axis])
+        image = load_images(space, first, axis)
+        other = splat(image_coordinate(space, rival, axis))
+        at_low = subtract(
+            offset_term(subtract(low, image), is_square),
+            multiply(offset_term(subtract(low, other), is_square), slack),
+        )
+        at_high = subtract(
+            offset_term(subtract(high, image), is_square),
+            multiply(offset_term(subtract(high, other), is_square), slack),
+        )
+        total = add(total, minimum(at_low, at_high))
+    return total
