@@ -24,7 +24,8 @@ delta : float, optional
     three dimensions much faster. 0 is exact. The default is exact up to 50,000 distinct
     points, and 1e-6 beyond.""",
     "space": f"""metric : {{{_METRIC_NAMES}}}
-    How distance is measured. The default is "{DEFAULTS.metric}".
+    How distance is measured. The default is "{DEFAULTS.metric}". For "haversine", a row is a
+    latitude and a longitude in radians, and a distance is an angle in radians too.
 box : float or array-like, optional
     Periodic boundaries: one length, or one for each axis, with infinity for an open one. A
     triclinic cell, in up to six dimensions, is a square matrix whose rows are its vectors, or

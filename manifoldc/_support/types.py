@@ -12,6 +12,8 @@ Indices = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Graph = tuple[NDArray[np.int64], Indices, Floats]  # offsets, targets and lengths
 Model = dict[str, Any]  # mc_model's fields by name: numbers, and arrays as bytes or None
-Metric = Literal["euclidean", "sqeuclidean", "manhattan", "cosine", "precomputed"]
+Metric = Literal[
+    "euclidean", "sqeuclidean", "manhattan", "cosine", "precomputed", "haversine", "correlation"
+]
 Listener = Callable[[str, float], object]
 Progress = bool | Listener

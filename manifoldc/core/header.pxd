@@ -25,6 +25,8 @@ cdef extern from "manifoldc.h" nogil:
         MC_MANHATTAN
         MC_COSINE
         MC_PRECOMPUTED
+        MC_HAVERSINE
+        MC_CORRELATION
 
     ctypedef struct mc_workspace
     ctypedef struct mc_predictor

@@ -87,7 +87,9 @@ typedef enum mc_metric {
     MC_SQEUCLIDEAN = 1,
     MC_MANHATTAN = 2,
     MC_COSINE = 3,
-    MC_PRECOMPUTED = 4 /* x is a symmetric n x n matrix of distances */
+    MC_PRECOMPUTED = 4, /* x is a symmetric n x n matrix of distances */
+    MC_HAVERSINE = 5,   /* a row is a latitude and a longitude; all angles are in radians */
+    MC_CORRELATION = 6  /* 1 less Pearson's r */
 } mc_metric;
 
 /* Start from mc_default_options(). Each function reads the fields that concern it.

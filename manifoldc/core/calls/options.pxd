@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from manifoldc.core.header cimport (
-    MC_BAD_OPTION, MC_EUCLIDEAN, MC_MAX_ROWS, MC_PRECOMPUTED, mc_options,
+    MC_BAD_OPTION, MC_CORRELATION, MC_EUCLIDEAN, MC_MAX_ROWS, mc_options,
 )
 from manifoldc.core.runtime.checks cimport fail_named
 from manifoldc.core.runtime.workspace cimport Workspace, fail
@@ -95,7 +95,7 @@ cdef inline void check_option(
 
 
 cdef inline void check_options(Workspace* ws, const mc_options* options) noexcept nogil:
-    check_option(ws, "metric", options.metric, 0, <int>MC_PRECOMPUTED)
+    check_option(ws, "metric", options.metric, 0, <int>MC_CORRELATION)
     check_option(ws, "n_neighbors", options.n_neighbors, 1, MC_MAX_ROWS)
     check_option(ws, "min_cluster_size", options.min_cluster_size, 0, INFINITY)
     check_option(ws, "scale", options.scale, OPTION_MIN_FACTOR, OPTION_MAX_FACTOR)

@@ -26,6 +26,7 @@ from manifoldc.core.space.metric cimport length_exponent, power_of_two, times_po
 from manifoldc.core.space.neighbors cimport NeighborLists
 from manifoldc.core.space.points cimport Points
 from manifoldc.core.space.source cimport check_source, copy_source_row, packed_source
+from manifoldc.core.space.sphere cimport check_sphere_rows
 
 
 cdef extern from *:
@@ -109,6 +110,7 @@ cdef inline void list_neighbors_by_group(
         return
     # X is checked whole, so that a message gives the caller's row and not one within a group.
     check_source(ws, &data.x, n, are_distances=False)
+    check_sphere_rows(ws, data.options.metric, &data.x, n)
     check_indices(ws, "groups", groups, n, 0, n)
     order = sort_rows_by_group(ws, groups, n)
     group_x = alloc_doubles(ws, n * data.d)

@@ -16,7 +16,7 @@ from manifoldc.core.runtime.vector cimport (
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.distances cimport DistanceKernel, kernel_for, list_leaf, set_query
 from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport key_of
+from manifoldc.core.space.metric cimport key_of, lengths_of
 from manifoldc.core.space.points cimport Points, coordinates, padded_count
 
 
@@ -102,16 +102,16 @@ cdef inline void fill_pulls(
 ) noexcept nogil:
     """Write a tile of pulls, with a row for each of LANES listed points and a leaf's as columns."""
     cdef Py_ssize_t part
-    cdef Vector length
+    cdef Vector key
     points = kernel.points
     kernel.measure(points, kernel.queries + leaf * points.space.dims, listed, LANES, tile)
     if points.space.metric == MC_EUCLIDEAN:
         for part in range(LANES * LANES // (NEWTON_CHAINS * WIDTH)):
             invert_roots(tile + part * NEWTON_CHAINS * WIDTH, kernel.min_key)
-    else:  # In every other metric, a key is a length.
+    else:
         for part in range(LANES * LANES // WIDTH):
-            length = maximum(load(tile + part * WIDTH), splat(kernel.min_key))
-            store(tile + part * WIDTH, divide(splat(1), length))
+            key = maximum(load(tile + part * WIDTH), splat(kernel.min_key))
+            store(tile + part * WIDTH, divide(splat(1), lengths_of(&points.space, key)))
 
 
 cdef inline void pull_leaf_and_range(

@@ -1,16 +1,17 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """A caller's rows as coordinates of a space: checked, wrapped or normalised, and rescaled."""
 
-from libc.math cimport fabs, ldexp, sqrt
+from libc.math cimport fabs, ldexp
 
-from manifoldc.core.header cimport MC_BAD_VALUE, MC_COSINE
+from manifoldc.core.header cimport MC_BAD_VALUE, MC_HAVERSINE
 from manifoldc.core.runtime.checks cimport check_finite, largest_magnitude
 from manifoldc.core.runtime.memory cimport alloc_doubles
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.cell cimport is_periodic, is_slanted, wrap_point
 from manifoldc.core.space.metric cimport PowerOfTwo, Space, exponent_for, power_of_two, times_power
-from manifoldc.core.space.source cimport RowSource, copy_source_values, packed_values
+from manifoldc.core.space.source cimport RowSource, check_source, copy_source_values, packed_values
+from manifoldc.core.space.sphere cimport check_sphere_rows, is_on_sphere, map_to_sphere
 
 cdef enum:
     # A task converts about this many values. Chosen by timing.
@@ -40,48 +41,23 @@ cdef struct ConversionJob:
     PowerOfTwo scale  # set by `rescale_coordinates`
 
 
-cdef inline void normalise_row(const double* row, double* out, Py_ssize_t dims) noexcept nogil:
-    """Write the unit vector along a row that is not all zeros."""
-    cdef Py_ssize_t axis
-    cdef double norm
-    cdef double squares = 0
-    cdef double largest = largest_magnitude(row, dims)
-    # Dividing by the largest value first makes exact multiples of a row into one point.
-    for axis in range(dims):
-        out[axis] = row[axis] / largest
-        squares += out[axis] * out[axis]
-    norm = sqrt(squares)
-    for axis in range(dims):
-        out[axis] /= norm
-
-
-cdef inline void map_rows(
+cdef inline void map_rows_to_sphere(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    """Bring rows onto the unit sphere for the cosine metric, and otherwise into the box."""
     job = <ConversionJob*>context
-    cdef Py_ssize_t i
-    cdef Py_ssize_t dims = job.space.dims
-    for i in range(first, stop):
-        row = job.source + i * dims
-        out = job.out + i * dims
-        if job.space.metric == MC_COSINE:
-            normalise_row(row, out, dims)
-        else:
-            wrap_point(&job.space.cell, row, out)
+    cdef Py_ssize_t row
+    for row in range(first, stop):
+        map_to_sphere(job.space.metric, job.given, row, job.out + row * job.space.dims)
 
 
-cdef inline void check_directions(
-    Workspace* ws, const double* x, Py_ssize_t n, Py_ssize_t dims
+cdef inline void wrap_rows(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        if largest_magnitude(x + i * dims, dims) == 0:
-            fail(
-                ws, MC_BAD_VALUE,
-                "X has only zeros in row %.0f, which has no direction for the cosine metric", i, 0,
-            )
-            return
+    job = <ConversionJob*>context
+    cdef Py_ssize_t row
+    cdef Py_ssize_t dims = job.space.dims
+    for row in range(first, stop):
+        wrap_point(&job.space.cell, job.source + row * dims, job.out + row * dims)
 
 
 cdef inline void unpack_values(
@@ -97,19 +73,21 @@ cdef inline double map_into_space(Workspace* ws, ConversionJob* job, Py_ssize_t 
     Afterwards job.source points at the result. Return the largest magnitude in that.
     """
     cdef Py_ssize_t dims = job.space.dims
+    cdef Py_ssize_t rows_per_task = 1 + CONVERSION_TASK_SIZE // dims
     cdef double largest
-    job.source = packed_values(job.given)
-    if job.source == NULL:
-        parallel_ranges(ws, unpack_values, job, n * dims, CONVERSION_TASK_SIZE)
-        job.source = job.out
-    largest = check_finite(ws, "X", job.source, n, dims)
-    if failed(ws):
-        return 0
-    if job.space.metric == MC_COSINE:
-        check_directions(ws, job.source, n, dims)
-    elif not is_periodic(&job.space.cell):
-        return largest
-    parallel_ranges(ws, map_rows, job, n, 1 + CONVERSION_TASK_SIZE // dims)
+    if is_on_sphere(job.space.metric):
+        check_source(ws, job.given, n, are_distances=False)
+        check_sphere_rows(ws, job.space.metric, job.given, n)
+        parallel_ranges(ws, map_rows_to_sphere, job, n, rows_per_task)
+    else:
+        job.source = packed_values(job.given)
+        if job.source == NULL:
+            parallel_ranges(ws, unpack_values, job, n * dims, CONVERSION_TASK_SIZE)
+            job.source = job.out
+        largest = check_finite(ws, "X", job.source, n, dims)
+        if not is_periodic(&job.space.cell):
+            return largest
+        parallel_ranges(ws, wrap_rows, job, n, rows_per_task)
     if failed(ws):
         return 0
     job.source = job.out
@@ -205,6 +183,7 @@ cdef inline void fit_coordinates(
         n_values = space.dims * space.cell.image_stride
         largest = max(largest, largest_magnitude(space.cell.images, n_values))
     space.exponent = exponent_for(largest)
+    space.diameter = ldexp(2, space.exponent) if space.metric == MC_HAVERSINE else 0
     rescale_coordinates(ws, &job, n)
 
 

@@ -8,7 +8,9 @@ depend on the order of the rows, or tell a weight from repetition.
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
-from manifoldc.core.header cimport MC_BAD_OPTION, MC_COSINE, MC_PRECOMPUTED, mc_options
+from manifoldc.core.header cimport (
+    MC_BAD_OPTION, MC_BAD_SHAPE, MC_HAVERSINE, MC_PRECOMPUTED, mc_options,
+)
 from manifoldc.core.runtime.checks cimport check_weights
 from manifoldc.core.runtime.memory cimport (
     alloc, alloc_doubles, alloc_flags, alloc_indices, mark_scratch, release_scratch,
@@ -26,6 +28,7 @@ from manifoldc.core.space.metric cimport Space, power_of_two, times_power
 from manifoldc.core.space.points cimport Points, add_screen, arrange_points, reserve_points
 from manifoldc.core.space.precomputed cimport matrix_coordinates
 from manifoldc.core.space.source cimport RowSource
+from manifoldc.core.space.sphere cimport is_on_sphere
 
 cdef enum:
     # A task gathers the rows of this many points. Chosen by timing.
@@ -67,10 +70,23 @@ cdef inline Space make_space(Workspace* ws, Py_ssize_t d, const mc_options* opti
     if options.metric == MC_PRECOMPUTED:
         space.dims = 1
         space.matrix_size = d
+    elif options.metric == MC_HAVERSINE:
+        space.dims = 3
+        if d != 2:
+            fail(
+                ws, MC_BAD_SHAPE,
+                "the haversine metric takes 2 columns, latitude and longitude, but X has %.0f "
+                "feature(s)",
+                d, 0,
+            )
     if options.box == NULL:
         return space
-    if space.metric == MC_COSINE or space.metric == MC_PRECOMPUTED:
-        fail(ws, MC_BAD_OPTION, "box cannot be used with the cosine or precomputed metric", 0, 0)
+    if is_on_sphere(space.metric) or space.metric == MC_PRECOMPUTED:
+        fail(
+            ws, MC_BAD_OPTION,
+            "box cannot be used with the cosine, correlation, haversine or precomputed metric",
+            0, 0,
+        )
         return space
 
     space.cell = read_cell(ws, options, d)

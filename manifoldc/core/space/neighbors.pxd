@@ -9,17 +9,16 @@ from libc.float cimport DBL_MAX
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
-from manifoldc.core.header cimport MC_EUCLIDEAN
 from manifoldc.core.runtime.memory cimport alloc_doubles, mark_scratch, release_scratch
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, worker_count
 from manifoldc.core.runtime.platform cimport lowest_bit
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Vector, any_less, if_less, load, maximum, minimum, splat, square_root, store,
+    WIDTH, Vector, any_less, if_less, load, maximum, minimum, splat, store,
 )
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.distances cimport LIST_SIZE
 from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport Space
+from manifoldc.core.space.metric cimport Space, lengths_of
 from manifoldc.core.space.points cimport Points, coordinates, padded_count
 from manifoldc.core.space.search cimport (
     Search, alloc_query_memory, next_batch, open_search, queries_per_task, set_lane_query,
@@ -132,9 +131,8 @@ cdef inline void keys_to_lengths(
 ) noexcept nogil:
     """Apply `length_of` in place, to a whole number of vectors."""
     cdef Py_ssize_t i
-    if space.metric == MC_EUCLIDEAN:
-        for i in range(count // WIDTH):
-            store(values + i * WIDTH, square_root(load(values + i * WIDTH)))
+    for i in range(count // WIDTH):
+        store(values + i * WIDTH, lengths_of(space, load(values + i * WIDTH)))
 
 
 cdef inline void search_leaves(
