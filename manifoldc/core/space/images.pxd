@@ -18,7 +18,10 @@ from manifoldc.core.runtime.vector cimport (
 from manifoldc.core.space.cell cimport MAX_CELL_DIMS, MAX_WIDTH
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Space, keys_are_squares
-from manifoldc.core.space.points cimport Points, coordinates
+
+cdef enum:
+    # The kernel takes up to this many images in one pass. It is at least two of the widest vector.
+    IMAGE_GROUP_SIZE = 16
 
 
 cdef extern from *:
@@ -38,10 +41,28 @@ cdef struct Bounds:  # of some points, or of the offsets between two sets of the
     double high[MAX_CELL_DIMS]
 
 
+cdef struct ImageGroup:
+    Py_ssize_t count
+    double shift[IMAGE_GROUP_SIZE][MAX_CELL_DIMS]
+    double least_key[IMAGE_GROUP_SIZE]
+    bint is_first  # whether no group has set the keys yet
+
+
 cdef inline double image_coordinate(
     const Space* space, Py_ssize_t image, Py_ssize_t axis
 ) noexcept nogil:
     return space.images[axis * space.cell.image_stride + image]
+
+
+cdef inline void gather_images(
+    ImageGroup* group, const Space* space, const int32_t* images, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t i, axis
+    group.count = count
+    for i in range(count):
+        group.least_key[i] = LEAST_IMAGE_KEY if images[i] > 0 else 0
+        for axis in range(space.dims):
+            group.shift[i][axis] = image_coordinate(space, images[i], axis)
 
 
 cdef inline Vector load_images(
@@ -80,20 +101,22 @@ cdef inline void bound_queries(
 
 
 cdef inline void bound_offsets_to_listed(
-    Bounds* bounds, const Points* points, const int32_t* listed, Py_ssize_t count
+    Bounds* bounds, const double* x, const int32_t* listed, Py_ssize_t count, Py_ssize_t dims
 ) noexcept nogil:
-    """Turn the bounds of some queries into those of their offsets from the listed points."""
+    """Turn the bounds of some queries into those of their offsets from the listed rows of x."""
+    cdef Bounds rows
     cdef Py_ssize_t axis, i
-    cdef double low, high, value
-    for axis in range(points.space.dims):
-        low = INFINITY
-        high = -INFINITY
-        for i in range(count):
-            value = coordinates(points, listed[i])[axis]
-            low = min(low, value)
-            high = max(high, value)
-        bounds.low[axis] -= high
-        bounds.high[axis] -= low
+    for axis in range(dims):
+        rows.low[axis] = INFINITY
+        rows.high[axis] = -INFINITY
+    for i in range(count):
+        row = x + listed[i] * dims
+        for axis in range(dims):
+            rows.low[axis] = min(rows.low[axis], row[axis])
+            rows.high[axis] = max(rows.high[axis], row[axis])
+    for axis in range(dims):
+        bounds.low[axis] -= rows.high[axis]
+        bounds.high[axis] -= rows.low[axis]
 
 
 cdef inline void bound_offsets_to_node(
