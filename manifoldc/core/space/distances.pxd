@@ -15,14 +15,11 @@ from manifoldc.core.runtime.parallel cimport ceil_div
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, add, load, maximum, minimum, multiply, splat, store, subtract,
 )
-from manifoldc.core.space.cell cimport MAX_CELL_DIMS, is_slanted
-from manifoldc.core.space.images cimport (
-    IMAGE_GROUP_SIZE, Bounds, ImageGroup, bound_offsets_to_listed, bound_queries, central_image,
-    gap_term, gather_images, image_coordinate, least_excess, list_flagged_images, offset_term,
-)
+from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two, times_power
 from manifoldc.core.space.points cimport Points, coordinates
+from manifoldc.core.space.slanted_distances cimport measure_slanted
 from manifoldc.core.space.source cimport source_value
 
 cdef enum:
@@ -31,8 +28,6 @@ cdef enum:
     TILE_POINTS = TILE_VECTORS * WIDTH // LANES
     # TILE_POINTS for the widest vector.
     MAX_TILE_POINTS = 4
-    # The vectors that hold all the lanes, for the narrowest vector.
-    MAX_LANE_VECTORS = LANES // 2
     # Room in a list of points: less than a tile, then a leaf, then the padding of the last tile.
     LIST_SIZE = 2 * LANES
 
@@ -173,93 +168,6 @@ cdef inline void measure_precomputed(
             keys[i * LANES + lane] = times_power(entry, scale) if query != target else 0
 
 
-cdef inline void measure_through(
-    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
-    double* keys, const ImageGroup* group, Py_ssize_t dims, bint is_square,
-) noexcept nogil:
-    """Find the least keys through a group of images, and through any earlier groups."""
-    cdef Vector offset[MAX_CELL_DIMS][MAX_LANE_VECTORS]
-    cdef Vector least[MAX_LANE_VECTORS]
-    cdef Py_ssize_t i, image, part, axis
-    x = points.x
-    for i in range(count):
-        row = x + listed[i] * dims
-        out = keys + i * LANES
-        for part in range(LANES // WIDTH):
-            least[part] = splat(INFINITY) if group.is_first else load(out + part * WIDTH)
-            for axis in range(dims):
-                query = load(queries + axis * LANES + part * WIDTH)
-                offset[axis][part] = subtract(query, splat(row[axis]))
-        for image in range(group.count):
-            for part in range(LANES // WIDTH):
-                key = splat(group.least_key[image])
-                for axis in range(dims):
-                    moved = subtract(offset[axis][part], splat(group.shift[image][axis]))
-                    key = add(key, offset_term(moved, is_square))
-                least[part] = minimum(least[part], key)
-        for part in range(LANES // WIDTH):
-            store(out + part * WIDTH, least[part])
-
-
-cdef inline void measure_images(
-    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
-    double* keys, const int32_t* images, Py_ssize_t n_images, bint is_first,
-) noexcept nogil:
-    """Lower the keys to the least through up to IMAGE_GROUP_SIZE images. The first call sets them.
-
-    Given the number of axes, the compiler keeps the offsets in registers.
-    """
-    cdef Py_ssize_t dims = points.space.dims
-    cdef bint is_square = keys_are_squares(&points.space)
-    cdef ImageGroup group
-    gather_images(&group, &points.space, images, n_images)
-    group.is_first = is_first
-    if is_square and dims == 3:
-        measure_through(points, queries, listed, count, keys, &group, 3, True)
-    elif is_square and dims == 2:
-        measure_through(points, queries, listed, count, keys, &group, 2, True)
-    else:
-        measure_through(points, queries, listed, count, keys, &group, dims, is_square)
-
-
-cdef inline void measure_likely_images(
-    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
-    double* keys, Py_ssize_t dims, bint is_square,
-) noexcept nogil:
-    """Find the least keys through the images that the central one does not rule out."""
-    cdef Bounds offsets
-    cdef int32_t images[IMAGE_GROUP_SIZE]
-    cdef Py_ssize_t central, part
-    cdef Py_ssize_t n_images = 0
-    cdef bint is_first = True
-    space = &points.space
-    bound_queries(&offsets, queries, dims)
-    bound_offsets_to_listed(&offsets, points.x, listed, count, dims)
-    central = central_image(space, &offsets, dims, is_square)
-    for part in range(ceil_div(space.cell.n_images, WIDTH)):
-        if n_images + WIDTH > IMAGE_GROUP_SIZE:
-            measure_images(points, queries, listed, count, keys, images, n_images, is_first)
-            n_images = 0
-            is_first = False
-        excess = least_excess(space, &offsets, part * WIDTH, central, dims, is_square)
-        n_images += list_flagged_images(space, part * WIDTH, excess, 0, images + n_images)
-    measure_images(points, queries, listed, count, keys, images, n_images, is_first)
-
-
-cdef inline void measure_slanted(
-    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
-    double* keys,
-) noexcept nogil:
-    """The kernel for a slanted cell."""
-    cdef bint is_square = keys_are_squares(&points.space)
-    if count == 0:
-        return
-    if is_square and points.space.dims == 3:
-        measure_likely_images(points, queries, listed, count, keys, 3, True)
-    else:
-        measure_likely_images(points, queries, listed, count, keys, points.space.dims, is_square)
-
-
 cdef inline DistanceKernel kernel_without_images(const Space* space) noexcept nogil:
     """Return the kernel for any space, but with a slanted cell taken for open space."""
     if space.matrix.start != NULL:
@@ -297,19 +205,4 @@ cdef inline Vector measure_node_box(
         if space.period != NULL:
             far = maximum(subtract(query, low), subtract(high, query))
         total = add(total, axis_term(space, axis, near, far))
-    return total
-
-
-cdef inline Vector measure_node_image(
-    const Space* space, const double* queries, const double* node_box, Py_ssize_t image
-) noexcept nogil:
-    """Do what `measure_node_box` does, through one image of a slanted cell."""
-    cdef Py_ssize_t axis
-    cdef Vector total = splat(0)
-    for axis in range(space.dims):
-        query = load(queries + axis * LANES)
-        low = subtract(query, splat(node_box[2 * axis + 1]))
-        high = subtract(query, splat(node_box[2 * axis]))
-        shift = splat(image_coordinate(space, image, axis))
-        total = add(total, gap_term(low, high, shift, keys_are_squares(space)))
     return total

@@ -41,10 +41,15 @@ cdef struct Bounds:  # of some points, or of the offsets between two sets of the
     double high[MAX_CELL_DIMS]
 
 
+cdef struct Rival:  # an image's share of a key along each axis, at the two ends of some offsets
+    Vector at_low[MAX_CELL_DIMS]
+    Vector at_high[MAX_CELL_DIMS]
+
+
 cdef struct ImageGroup:
-    Py_ssize_t count
-    double shift[IMAGE_GROUP_SIZE][MAX_CELL_DIMS]
-    double least_key[IMAGE_GROUP_SIZE]
+    bint has_zero
+    Py_ssize_t n_shifts
+    double shift[IMAGE_GROUP_SIZE][MAX_CELL_DIMS]  # the images other than zero
     bint is_first  # whether no group has set the keys yet
 
 
@@ -58,11 +63,13 @@ cdef inline void gather_images(
     ImageGroup* group, const Space* space, const int32_t* images, Py_ssize_t count
 ) noexcept nogil:
     cdef Py_ssize_t i, axis
-    group.count = count
+    cdef Py_ssize_t n_shifts = 0
     for i in range(count):
-        group.least_key[i] = LEAST_IMAGE_KEY if images[i] > 0 else 0
         for axis in range(space.dims):
-            group.shift[i][axis] = image_coordinate(space, images[i], axis)
+            group.shift[n_shifts][axis] = image_coordinate(space, images[i], axis)
+        n_shifts += images[i] != 0
+    group.n_shifts = n_shifts
+    group.has_zero = n_shifts < count
 
 
 cdef inline Vector load_images(
@@ -188,8 +195,24 @@ cdef inline Py_ssize_t central_image(
     return min(<Py_ssize_t>least_part[best_lane] * WIDTH + best_lane, space.cell.n_images - 1)
 
 
+cdef inline void set_rival(
+    Rival* rival, const Space* space, const Bounds* offsets, Py_ssize_t dims, bint is_square
+) noexcept nogil:
+    """Make the central image the rival, with its terms raised by the slack."""
+    cdef Py_ssize_t axis
+    cdef Py_ssize_t central = central_image(space, offsets, dims, is_square)
+    cdef double shift
+    slack = splat(1 + IMAGE_KEY_SLACK)
+    for axis in range(dims):
+        shift = image_coordinate(space, central, axis)
+        at_low = offset_term(splat(offsets.low[axis] - shift), is_square)
+        at_high = offset_term(splat(offsets.high[axis] - shift), is_square)
+        rival.at_low[axis] = multiply(at_low, slack)
+        rival.at_high[axis] = multiply(at_high, slack)
+
+
 cdef inline Vector least_excess(
-    const Space* space, const Bounds* offsets, Py_ssize_t first, Py_ssize_t rival,
+    const Space* space, const Bounds* offsets, const Rival* rival, Py_ssize_t first,
     Py_ssize_t dims, bint is_square,
 ) noexcept nogil:
     """Return the least by which the keys of the WIDTH images from `first` exceed the rival's.
@@ -197,20 +220,12 @@ cdef inline Vector least_excess(
     Along an axis that excess only rises or only falls, so it is least at one end of the offsets.
     """
     cdef Py_ssize_t axis
-    slack = splat(1 + IMAGE_KEY_SLACK)
     total = splat(0)
     for axis in range(dims):
-        low = splat(offsets.low[axis])
-        high = splat(offsets.high[axis])
         image = load_images(space, first, axis)
-        other = splat(image_coordinate(space, rival, axis))
-        at_low = subtract(
-            offset_term(subtract(low, image), is_square),
-            multiply(offset_term(subtract(low, other), is_square), slack),
-        )
-        at_high = subtract(
-            offset_term(subtract(high, image), is_square),
-            multiply(offset_term(subtract(high, other), is_square), slack),
-        )
-        total = add(total, minimum(at_low, at_high))
+        at_low = offset_term(subtract(splat(offsets.low[axis]), image), is_square)
+        at_high = offset_term(subtract(splat(offsets.high[axis]), image), is_square)
+        excess_at_low = subtract(at_low, rival.at_low[axis])
+        excess_at_high = subtract(at_high, rival.at_high[axis])
+        total = add(total, minimum(excess_at_low, excess_at_high))
     return total

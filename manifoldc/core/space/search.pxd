@@ -25,8 +25,8 @@ from manifoldc.core.runtime.vector cimport WIDTH, Vector, any_at_most, if_less, 
 from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.distances cimport (
-    LIST_SIZE, MAX_TILE_POINTS, DistanceKernel, kernel_without_images, list_leaf, measure_images,
-    measure_node_box, measure_node_image, measure_slanted, set_query,
+    LIST_SIZE, MAX_TILE_POINTS, DistanceKernel, kernel_without_images, list_leaf, measure_node_box,
+    set_query,
 )
 from manifoldc.core.space.images cimport (
     Bounds, bound_offsets_to_node, bound_queries, list_images_within,
@@ -35,6 +35,9 @@ from manifoldc.core.space.kdtree cimport LANES, TreeNode, is_tree_leaf
 from manifoldc.core.space.points cimport Points, has_screen
 from manifoldc.core.space.screen cimport (
     ScreenQueries, quantize_row, screen_leaf, set_screen_thresholds,
+)
+from manifoldc.core.space.slanted_distances cimport (
+    measure_images, measure_node_image, measure_slanted,
 )
 
 cdef enum:
