@@ -121,6 +121,15 @@ cdef inline bint step_into_brick(const PeriodicCell* cell, double* row) noexcept
     return has_moved
 
 
+cdef inline bint is_near_brick(const PeriodicCell* cell, const double* row) noexcept nogil:
+    """Tell whether a point is in the brick, or outside by no more than BRICK_SHIFT."""
+    cdef Py_ssize_t i
+    for i in range(cell.n_vectors):
+        if not -2 * BRICK_SHIFT <= dot_product(row, cell.normals + i * cell.dims, cell.dims) <= 1:
+            return False
+    return True
+
+
 cdef inline void wrap_point(
     const PeriodicCell* cell, const double* row, double* out
 ) noexcept nogil:
@@ -135,15 +144,6 @@ cdef inline void wrap_point(
     # From far away, rounding can leave a point outside, and the next step mends that.
     while step_into_brick(cell, out) and not is_near_brick(cell, out):
         pass
-
-
-cdef inline bint is_near_brick(const PeriodicCell* cell, const double* row) noexcept nogil:
-    """Tell whether a point is in the brick, or outside by no more than BRICK_SHIFT."""
-    cdef Py_ssize_t i
-    for i in range(cell.n_vectors):
-        if not -2 * BRICK_SHIFT <= dot_product(row, cell.normals + i * cell.dims, cell.dims) <= 1:
-            return False
-    return True
 
 
 cdef inline void shorten_slanted_offset(const PeriodicCell* cell, double* offset) noexcept nogil:
@@ -172,7 +172,10 @@ cdef inline void shorten_slanted_offset(const PeriodicCell* cell, double* offset
 cdef inline void minimum_image(
     const PeriodicCell* cell, const double* start, const double* end, double* offset
 ) noexcept nogil:
-    """Write the shortest offset from `start` to any image of `end`. Neither need be wrapped."""
+    """Write the shortest offset from `start` to any image of `end`. Neither need be wrapped.
+
+    A slanted cell must not have been read for the Manhattan metric, which has other images.
+    """
     cdef Py_ssize_t axis
     for axis in range(cell.dims):
         offset[axis] = end[axis] - start[axis]
