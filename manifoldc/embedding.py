@@ -71,6 +71,7 @@ class GNPE(Embedder):
     """NPE with neighbours that are nearest along the data, not through the space around it.
 
     It follows patent application CN107871139A, whose legal status we have not checked.
+    Identical rows of one class count once, also in `mean_`.
 
     Parameters
     ----------

@@ -9,14 +9,14 @@ import numpy as np
 from manifoldc._binding import extension
 from manifoldc._binding.extension import DEFAULTS, Options
 from manifoldc._support.docs import with_shared_docs
-from manifoldc._support.inputs import as_box, as_graph, as_matrix, as_sources
+from manifoldc._support.inputs import as_box, as_graph, as_matrix, as_sources, is_sparse
 from manifoldc._support.progress import as_listener
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
     from scipy.sparse import csr_array
 
-    from manifoldc._support.types import Floats, Indices, Metric, Progress
+    from manifoldc._support.types import Floats, Graph, Indices, Matrix, Metric, Progress
 
 
 @with_shared_docs
@@ -43,7 +43,10 @@ def neighbor_graph(
     -------
     scipy.sparse.csr_array of shape (n_rows, n_rows)
         Each row stores its distances to its neighbours, nearest first. The distance to a
-        repeated row is a stored zero.
+        repeated row is a stored zero. Where copies use up a row's neighbours, the first of each
+        set of identical rows goes on to its `n_neighbors` nearest distinct points, so that the
+        graph still shows the shape of the data. A row's first `n_neighbors` entries are always
+        its nearest rows.
 
     Examples
     --------
@@ -55,16 +58,14 @@ def neighbor_graph(
     """
     from scipy.sparse import csr_array  # slow to load, so not with the package
 
-    rows = as_matrix(X)
+    rows = _dense_rows(X)
     options = Options(n_neighbors=n_neighbors, metric=metric, box=as_box(box, rows.shape[1]))
     listener = as_listener(progress)
-    distances, indices = extension.neighbors(rows, options, n_threads, listener, geodesic=False)
+    offsets, targets, lengths = extension.neighbor_graph(rows, options, n_threads, listener)
 
-    n_rows, per_row = indices.shape
     # With wider offsets than it needs, SciPy would copy the indices to match them.
-    offset_type = np.int32 if indices.size <= np.iinfo(np.int32).max else np.int64
-    offsets = np.arange(0, indices.size + 1, per_row, dtype=offset_type)
-    return csr_array((distances.ravel(), indices.ravel(), offsets), shape=(n_rows, n_rows))
+    offset_type = np.int32 if len(targets) <= np.iinfo(np.int32).max else np.int64
+    return csr_array((lengths, targets, offsets.astype(offset_type)), shape=(len(rows), len(rows)))
 
 
 @with_shared_docs
@@ -85,7 +86,8 @@ def shortest_paths(
     ----------
     graph : sparse matrix or array-like of shape (n_rows, n_rows)
         The lengths of the edges, none negative. In a sparse matrix every stored entry is an
-        edge, zeros too. In a dense one, infinity means that there is no edge.
+        edge, zeros too. In a dense one, infinity means that there is no edge. A dense one with
+        zeros off its diagonal and no infinity is refused, since SciPy reads those as no edge.
     {paths}
     directed : bool, default True
         If False, every edge can be walked both ways.
@@ -107,6 +109,8 @@ def shortest_paths(
     """
     offsets, targets, lengths = as_graph("graph", graph)
     n_nodes = len(offsets) - 1
+    if not is_sparse(graph) and len(lengths) == n_nodes**2:
+        _refuse_ambiguous_zeros(lengths.reshape(n_nodes, n_nodes))
     paths = extension.Paths(
         n_nodes,
         sources=as_sources(sources, n_nodes),
@@ -121,7 +125,7 @@ def shortest_paths(
 
 @with_shared_docs
 def geodesic_distances(
-    X: ArrayLike,
+    X: Any,
     n_neighbors: int = DEFAULTS.n_neighbors,
     *,
     sources: ArrayLike | None = None,
@@ -137,12 +141,15 @@ def geodesic_distances(
 
     Parameters
     ----------
-    {X}
+    X : array-like of shape (n_rows, n_features), or sparse matrix
+        The points, or with ``metric="precomputed"`` their (n_rows, n_rows) distances. Those may
+        be a sparse graph of each row's distances to its nearest rows.
     n_neighbors : int, default {default}
-        How many nearest rows each row is joined to.
+        How many nearest points each point is joined to. Identical rows are one point.
     {paths}
     connect : bool, default True
-        Whether to bridge the graph's parts by minimum linkage, so that every distance is finite.
+        Whether to bridge the graph's parts by minimum linkage. Every distance is then finite,
+        except between parts that precomputed distances leave with no finite edge.
     {space}
     {running}
 
@@ -156,16 +163,26 @@ def geodesic_distances(
     >>> geodesic_distances([[0, 0], [3, 0], [3, 4]], 1, sources=0)
     array([[0., 3., 7.]])
     """
-    rows = as_matrix(X)
-    options = Options(n_neighbors=n_neighbors, metric=metric, box=as_box(box, rows.shape[1]))
+    find: Any
+    given: Graph | Matrix
+    if metric == "precomputed" and is_sparse(X):
+        if box is not None:
+            raise ValueError("box cannot be used with the precomputed metric")
+        find = extension.geodesic_distances_graph
+        given = as_graph("X", X)
+        n_rows, n_columns = X.shape
+    else:
+        find = extension.geodesic_distances
+        given = _dense_rows(X)
+        n_rows, n_columns = given.shape
+    options = Options(n_neighbors=n_neighbors, metric=metric, box=as_box(box, n_columns))
     paths = extension.Paths(
-        len(rows),
-        sources=as_sources(sources, len(rows)),
+        n_rows,
+        sources=as_sources(sources, n_rows),
         distance_type=dtype,
         return_predecessors=return_predecessors,
     )
-    listener = as_listener(progress)
-    return extension.geodesic_distances(rows, options, paths, n_threads, listener, connect=connect)
+    return find(given, options, paths, n_threads, as_listener(progress), connect=connect)
 
 
 @with_shared_docs
@@ -179,7 +196,9 @@ def geodesic_neighbors(
     n_threads: int | None = None,
     progress: Progress = False,
 ) -> tuple[Floats, Indices]:
-    """Find each row's nearest other rows along the data.
+    """Find each row's nearest other points along the data.
+
+    Identical rows are one point. They share a list, and appear in other lists as the first of them.
 
     Parameters
     ----------
@@ -187,7 +206,7 @@ def geodesic_neighbors(
     n_neighbors : int, default {default}
         How many to find.
     graph_neighbors : int, default {default}
-        How many nearest rows each row is joined to in the graph. Unless it is less than
+        How many nearest points each point is joined to in the graph. Unless it is less than
         `n_neighbors`, the result is the plain nearest neighbours.
     {space}
     {running}
@@ -204,7 +223,7 @@ def geodesic_neighbors(
     >>> distances[0], indices[0]
     (array([3., 7.]), array([1, 2], dtype=int32))
     """
-    rows = as_matrix(X)
+    rows = _dense_rows(X)
     options = Options(
         n_neighbors=n_neighbors,
         graph_neighbors=graph_neighbors,
@@ -212,3 +231,27 @@ def geodesic_neighbors(
         box=as_box(box, rows.shape[1]),
     )
     return extension.neighbors(rows, options, n_threads, as_listener(progress), geodesic=True)
+
+
+def _dense_rows(X: Any) -> Matrix:
+    """Return X as a matrix, or say what can be done with a sparse one."""
+    if is_sparse(X):
+        raise TypeError(
+            "X is sparse, but a dense array is required. If it is a graph of distances, use "
+            'geodesic_distances(X, metric="precomputed") or shortest_paths(X). If it holds '
+            "features, first reduce them to dense columns, as scikit-learn's TruncatedSVD does."
+        )
+    return as_matrix(X)
+
+
+def _refuse_ambiguous_zeros(matrix: Floats) -> None:
+    """Refuse zeros off the diagonal of a dense graph that has no infinity to mark its gaps."""
+    is_zero = matrix == 0
+    np.fill_diagonal(is_zero, False)
+    if is_zero.any():
+        row, column = divmod(is_zero.argmax(), len(matrix))
+        raise ValueError(
+            f"graph is dense and has 0 at row {row}, column {column}, which could mean no edge or "
+            "an edge of length 0. If zeros mean no edge, pass scipy.sparse.csr_array(graph). If "
+            "they are edges, pass scipy.sparse.csgraph.csgraph_from_dense(graph, null_value=None)."
+        )

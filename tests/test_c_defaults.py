@@ -202,7 +202,10 @@ def layers(c):
 def neighbor_graph(c):
     graph = mc.neighbor_graph(X)
     indices, distances = c_neighbors(c, "mc_neighbors")
-    return [graph.indices, graph.data], [indices.ravel(), distances.ravel()]
+    offsets, targets, lengths = np.zeros(N + 1, np.int64), integers(24 * N), np.zeros(24 * N)
+    c.on_rows("mc_neighbor_graph", offsets, targets, lengths)
+    in_c = [indices.ravel(), distances.ravel(), targets[: offsets[N]], lengths[: offsets[N]]]
+    return [graph.indices, graph.data] * 2, in_c
 
 
 def geodesic_neighbors(c):
@@ -221,7 +224,11 @@ def shortest_paths(c):
 def geodesic_distances(c):
     distances = np.zeros((N, N))
     c.on_rows("mc_geodesic_distances", True, Paths(n_sources=N, distances=as_argument(distances)))
-    return mc.geodesic_distances(X), distances
+    graph, in_graph = mc.neighbor_graph(X, 20), np.zeros((N, N))
+    paths = Paths(n_sources=N, distances=as_argument(in_graph))
+    c("mc_geodesic_distances_graph", c_graph(graph), c.options(), True, paths)
+    in_python = [mc.geodesic_distances(X), mc.geodesic_distances(graph, metric="precomputed")]
+    return in_python, [distances, in_graph]
 
 
 # By public name: the comparison, and the options whose defaults it is able to tell from others.

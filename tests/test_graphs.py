@@ -20,6 +20,7 @@ def graphs(draw):
     n = draw(st.sampled_from([1, 2, 7, 60, 150]))
     matrix = rng.choice([0, 1e-300, 1e-9, 1, 1, 2, *rng.random(20)], (n, n))
     matrix[rng.random((n, n)) > draw(st.sampled_from([0, 0.02, 0.1, 1]))] = inf
+    matrix[0, 0] = inf  # which says that the zeros are edges
     return matrix
 
 
@@ -59,7 +60,8 @@ def test_neighbors_are_the_nearest_other_rows(case, k):
         plain.distances(case.X, **case.options),
     )
     np.fill_diagonal(dist, inf)
-    index, length = graph.indices.reshape(n, k), graph.data.reshape(n, k)
+    first_k = graph.indptr[:n, None] + np.arange(k)
+    index, length = graph.indices[first_k], graph.data[first_k]
     assert_allclose(length, np.sort(dist)[:, :k], rtol=1e-9)
     assert_allclose(length, np.take_along_axis(dist, index, axis=1), rtol=1e-9)
     assert all(len(set(row)) == k for row in index)
@@ -151,7 +153,9 @@ def test_geodesics_follow_the_neighbor_graph(case, k):
     expected = dijkstra(mc.neighbor_graph(case.X, k, **case.options), directed=False)
     assert_allclose(mc.geodesic_distances(case.X, k, connect=False, **case.options), expected)
     length, index = mc.geodesic_neighbors(case.X, 10, k, **case.options)
-    np.fill_diagonal(expected, inf)
+    # Of identical rows only the first is listed, and never by its own copies.
+    is_copy = np.tril(expected == 0, -1).any(axis=1)
+    expected[(expected == 0) | is_copy] = inf
     assert_allclose(length, np.sort(expected)[:, :10])
     assert_allclose(length, np.where(index < 0, inf, np.take_along_axis(expected, index, axis=1)))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from manifoldc._base.copies import without_copies
 from manifoldc._base.eigen import find_axes
 from manifoldc._base.estimator import Estimator, Fitted
 from manifoldc._binding import extension
@@ -73,6 +74,8 @@ class Embedder(Estimator[Projection]):
             classes = as_classes(y, len(rows))
 
         residuals = self._residuals(rows, classes, listener)
+        if self._geodesic:  # the neighbours were distinct points, and so are the rows that count
+            rows, residuals, classes = without_copies(rows, residuals, classes)
         if listener:
             listener("axes", 0.0)
         mean, components, eigenvalues = find_axes(rows, residuals, classes, ridge, n_components)

@@ -78,6 +78,9 @@ def layers(potentials: Floats, options: Options) -> tuple[Mask, Mask]: ...
 def neighbors(
     X: Matrix, options: Options, n_threads: int | None, listener: Listener | None, *, geodesic: bool
 ) -> tuple[Floats, Indices]: ...
+def neighbor_graph(
+    X: Matrix, options: Options, n_threads: int | None, listener: Listener | None
+) -> Graph: ...
 
 class Paths:
     def __init__(
@@ -95,6 +98,15 @@ def shortest_paths(
 ) -> Any: ...
 def geodesic_distances(
     X: Matrix,
+    options: Options,
+    paths: Paths,
+    n_threads: int | None,
+    listener: Listener | None,
+    *,
+    connect: bool,
+) -> Any: ...
+def geodesic_distances_graph(
+    arrays: Graph,
     options: Options,
     paths: Paths,
     n_threads: int | None,

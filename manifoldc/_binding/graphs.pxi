@@ -25,6 +25,31 @@ def neighbors(X, Options options not None, n_threads, listener, *, bint geodesic
     return distances, indices
 
 
+def neighbor_graph(X, Options options not None, n_threads, listener):
+    """Return the offsets, the targets and the lengths of the neighbour graph."""
+    rows = view_rows(X, &options.values)
+    cdef size_t width = options.values.n_neighbors
+    if width >= rows.n:  # the core refuses this before it writes, so allocate nothing for it
+        width = 0
+    offsets = empty(rows.n + 1, "int64")
+    # Only repeated rows need the second half, and memory that is never written costs nothing.
+    targets = new_matrix(rows.n, 2 * width, INT32)
+    lengths = new_matrix(rows.n, 2 * width, FLOAT64)
+    offsets_out = <int64_t*>address_of(offsets)
+    targets_out = <int32_t*>address_of(targets)
+    lengths_out = <double*>address_of(lengths)
+    call = start_call(n_threads, listener)
+    with nogil:
+        status = lib.mc_neighbor_graph(
+            call.workspace, rows.x, rows.n, rows.d, &options.values, offsets_out, targets_out,
+            lengths_out,
+        )
+    call.finish(status)
+    targets.resize(offsets_out[rows.n], refcheck=False)
+    lengths.resize(offsets_out[rows.n], refcheck=False)
+    return offsets, targets, lengths
+
+
 cdef class Paths:
     """An mc_paths: which shortest paths to find, and the arrays to put them in."""
 
@@ -77,6 +102,20 @@ def geodesic_distances(
     with nogil:
         status = lib.mc_geodesic_distances(
             call.workspace, rows.x, rows.n, rows.d, &options.values, connects, &paths.request
+        )
+    call.finish(status)
+    return paths.result()
+
+
+def geodesic_distances_graph(
+    tuple arrays, Options options not None, Paths paths not None, n_threads, listener, *, connect
+):
+    cdef bint connects = check_flag("connect", connect)
+    graph = view_graph(arrays)
+    call = start_call(n_threads, listener)
+    with nogil:
+        status = lib.mc_geodesic_distances_graph(
+            call.workspace, &graph, &options.values, connects, &paths.request
         )
     call.finish(status)
     return paths.result()

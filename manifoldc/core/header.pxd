@@ -148,6 +148,8 @@ cdef extern from "manifoldc.h" nogil:
             const mc_options* options, int32_t* neighbors, double* distances)
     mc_status mc_geodesic_neighbors(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* neighbors, double* distances)
+    mc_status mc_neighbor_graph(mc_workspace* workspace, const void* x, size_t n, size_t d,
+            const mc_options* options, int64_t* offsets, int32_t* targets, double* lengths)
     mc_status mc_ghcpc_graph(mc_workspace* workspace, const mc_graph* graph,
             const mc_options* options, int32_t* labels)
     mc_status mc_predict_graph(mc_workspace* workspace, const mc_predictor* predictor,
@@ -155,6 +157,8 @@ cdef extern from "manifoldc.h" nogil:
     mc_status mc_shortest_paths(mc_workspace* workspace, const mc_graph* graph, int directed,
             const mc_paths* paths)
     mc_status mc_geodesic_distances(mc_workspace* workspace, const void* x, size_t n, size_t d,
+            const mc_options* options, int connect, const mc_paths* paths)
+    mc_status mc_geodesic_distances_graph(mc_workspace* workspace, const mc_graph* graph,
             const mc_options* options, int connect, const mc_paths* paths)
     mc_status mc_reconstruction_weights(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, const int32_t* neighbors, const double* distances,

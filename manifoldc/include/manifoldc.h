@@ -246,7 +246,8 @@ MC_API mc_status mc_layers(mc_workspace *workspace, const double *potential, siz
 MC_API mc_status mc_neighbors(mc_workspace *workspace, const void *x, size_t n, size_t d,
                               const mc_options *options, int32_t *neighbors, double *distances);
 
-/* The same by geodesic distance, in the graph of each row's options->graph_neighbors nearest.
+/* The same by geodesic distance, in the graph of each point's options->graph_neighbors nearest.
+ * Identical rows are one point: they share a list, and are listed once, as the first of them.
  * Where a row reaches fewer than n_neighbors, the rest are -1 and INFINITY. */
 MC_API mc_status mc_geodesic_neighbors(mc_workspace *workspace, const void *x, size_t n, size_t d,
                                        const mc_options *options, int32_t *neighbors,
@@ -260,6 +261,13 @@ typedef struct mc_graph {
     const int32_t *targets;
     const double *lengths;
 } mc_graph;
+
+/* The lists of mc_neighbors as the arrays of an mc_graph. Where copies use up a list, the first of
+ * a point's rows goes on to its n_neighbors nearest distinct points. So `targets` and `lengths`
+ * need room for 2 x n x n_neighbors. It refuses options->groups. */
+MC_API mc_status mc_neighbor_graph(mc_workspace *workspace, const void *x, size_t n, size_t d,
+                                   const mc_options *options, int64_t *offsets, int32_t *targets,
+                                   double *lengths);
 
 /* GHCPC on a square graph of distances, connected or not, in the place of x. Each row should
  * list its nearest rows; an edge counts both ways. options->metric and box are not read. */
@@ -286,11 +294,16 @@ typedef struct mc_paths {
 MC_API mc_status mc_shortest_paths(mc_workspace *workspace, const mc_graph *graph, int directed,
                                    const mc_paths *paths);
 
-/* Shortest paths in the undirected graph of each row's options->n_neighbors nearest. With
+/* Shortest paths in the undirected graph of each point's options->n_neighbors nearest. With
  * `connect`, its parts are first bridged by minimum linkage. It refuses options->groups. */
 MC_API mc_status mc_geodesic_distances(mc_workspace *workspace, const void *x, size_t n, size_t d,
                                        const mc_options *options, int connect,
                                        const mc_paths *paths);
+
+/* The same with a square graph of distances in the place of x. Only its own edges can bridge. */
+MC_API mc_status mc_geodesic_distances_graph(mc_workspace *workspace, const mc_graph *graph,
+                                             const mc_options *options, int connect,
+                                             const mc_paths *paths);
 
 /* ---- Embedding ---- */
 

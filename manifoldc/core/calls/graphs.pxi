@@ -1,12 +1,16 @@
 # Neighbours and shortest paths.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from manifoldc.core.calls.call cimport (
     begin_call, check_required, end_call, read_neighbor_lists, read_rows,
 )
+from manifoldc.core.calls.options cimport read_options
 from manifoldc.core.graph.geodesics cimport (
-    geodesic_distances, geodesic_neighbors, row_neighbors, shortest_paths,
+    geodesic_distances, geodesic_distances_in_graph, shortest_paths,
+)
+from manifoldc.core.graph.neighborhoods cimport (
+    list_nearest_by_path, list_nearest_rows, list_neighbors, neighbor_graph,
 )
 from manifoldc.core.header cimport (
     MC_TOO_FEW_POINTS, mc_graph, mc_options, mc_paths, mc_status, mc_workspace,
@@ -36,7 +40,7 @@ cdef public mc_status mc_neighbors(
     lists = read_neighbor_lists(ws, &data, neighbors, distances)
     if failed(ws) or n == 0:
         return end_call(ws)
-    row_neighbors(ws, &data, &lists)
+    list_neighbors(ws, list_nearest_rows, &data, &lists)
     return end_call(ws)
 
 
@@ -50,7 +54,24 @@ cdef public mc_status mc_geodesic_neighbors(
     lists = read_neighbor_lists(ws, &data, neighbors, distances)
     if failed(ws) or n == 0:
         return end_call(ws)
-    geodesic_neighbors(ws, &data, &lists)
+    list_neighbors(ws, list_nearest_by_path, &data, &lists)
+    return end_call(ws)
+
+
+cdef public mc_status mc_neighbor_graph(
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
+    int64_t* offsets, int32_t* targets, double* lengths,
+) noexcept nogil:
+    ws = begin_call(workspace)
+    data = read_rows(ws, x, n, d, options)
+    check_neighbor_count(ws, &data)
+    check_required(ws, "offsets", offsets, n)
+    check_required(ws, "targets", targets, n)
+    check_required(ws, "lengths", lengths, n)
+    lists = read_neighbor_lists(ws, &data, targets, lengths)
+    if failed(ws) or n == 0:
+        return end_call(ws)
+    neighbor_graph(ws, &data, offsets, &lists)
     return end_call(ws)
 
 
@@ -76,4 +97,18 @@ cdef public mc_status mc_geodesic_distances(
     if failed(ws) or n == 0:
         return end_call(ws)
     geodesic_distances(ws, &data, connect, paths)
+    return end_call(ws)
+
+
+cdef public mc_status mc_geodesic_distances_graph(
+    mc_workspace* workspace, const mc_graph* graph, const mc_options* options, int connect,
+    const mc_paths* paths,
+) noexcept nogil:
+    ws = begin_call(workspace)
+    settings = read_options(ws, options)
+    check_pointer(ws, "graph", graph)
+    check_pointer(ws, "paths", paths)
+    if failed(ws) or graph.n_nodes == 0:
+        return end_call(ws)
+    geodesic_distances_in_graph(ws, graph, &settings, connect, paths)
     return end_call(ws)

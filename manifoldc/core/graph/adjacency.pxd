@@ -104,7 +104,7 @@ cdef inline void prefetch_edges(const mc_graph* graph, Py_ssize_t node) noexcept
     prefetch(graph.lengths + graph.offsets[node + 1])
 
 
-# An undirected graph is built in two passes over the same edges. The first has no `targets` or
+# A graph is built in two passes over the same edges. The first has no `targets` or
 # `lengths`, and only counts each node's edges in `next_edge`. The second stores them.
 cdef struct GraphBuilder:
     int64_t* next_edge  # for each node, where its next edge goes
@@ -112,22 +112,18 @@ cdef struct GraphBuilder:
     double* lengths
 
 
-cdef inline void add_both_ways(
-    GraphBuilder* builder, int32_t a, int32_t b, double length
+cdef inline void add_one_way(
+    GraphBuilder* builder, Py_ssize_t a, Py_ssize_t b, double length
 ) noexcept nogil:
-    """Count or store an edge from a to b and one back, unless it is infinite or a loop."""
-    cdef int64_t from_a, from_b
+    """Count or store an edge from a to b, unless it is infinite or a loop."""
+    cdef int64_t place
     if length == INFINITY or a == b:
         return
-    from_a = builder.next_edge[a]
-    from_b = builder.next_edge[b]
+    place = builder.next_edge[a]
     if builder.targets != NULL:
-        builder.targets[from_a] = b
-        builder.lengths[from_a] = length
-        builder.targets[from_b] = a
-        builder.lengths[from_b] = length
-    builder.next_edge[a] = from_a + 1
-    builder.next_edge[b] = from_b + 1
+        builder.targets[place] = <int32_t>b
+        builder.lengths[place] = length
+    builder.next_edge[a] = place + 1
 
 
 cdef inline void prefetch_next_edge(const GraphBuilder* builder, int32_t node) noexcept nogil:
@@ -146,14 +142,18 @@ cdef inline void add_all_both_ways(
     cdef Py_ssize_t node, i
     cdef int64_t edge
     for node in range(n):
+        for edge in range(graph.offsets[node], graph.offsets[node + 1]):
+            add_one_way(builder, node, graph.targets[edge], graph.lengths[edge])
+    for node in range(n):
         if node % NODES_PER_CANCEL_CHECK == 0 and interrupted(ws, 0):
             return
         for edge in range(graph.offsets[node], graph.offsets[node + 1]):
             prefetch_next_edge(builder, graph.targets[min(edge + PREFETCH_AHEAD, last_edge)])
-            add_both_ways(builder, <int32_t>node, graph.targets[edge], graph.lengths[edge])
+            add_one_way(builder, graph.targets[edge], node, graph.lengths[edge])
     if extra != NULL:
         for i in range(extra.count):
-            add_both_ways(builder, extra.items[i].a, extra.items[i].b, extra.items[i].length)
+            add_one_way(builder, extra.items[i].a, extra.items[i].b, extra.items[i].length)
+            add_one_way(builder, extra.items[i].b, extra.items[i].a, extra.items[i].length)
 
 
 cdef inline int64_t counts_to_starts(int64_t* counts, Py_ssize_t n) noexcept nogil:
@@ -166,6 +166,20 @@ cdef inline int64_t counts_to_starts(int64_t* counts, Py_ssize_t n) noexcept nog
         counts[i] = total
         total += count
     return total
+
+
+cdef inline GraphBuilder new_graph_builder(int64_t* offsets) noexcept nogil:
+    """Return a builder for the first pass, given the new graph's offsets as zeros."""
+    # Once a node's edges are stored, its `next_edge` is where the next node's edges start. So
+    # the second pass leaves the offsets behind.
+    return GraphBuilder(next_edge=offsets + 1, targets=NULL, lengths=NULL)
+
+
+cdef inline void begin_storing(Workspace* ws, GraphBuilder* builder, Py_ssize_t n) noexcept nogil:
+    """Make room for the edges that were counted."""
+    cdef int64_t n_edges = counts_to_starts(builder.next_edge, n)
+    builder.targets = alloc_indices(ws, n_edges + 1)
+    builder.lengths = alloc_doubles(ws, n_edges + 1)
 
 
 cdef inline void merge_parallel_edges(
@@ -208,25 +222,16 @@ cdef inline mc_graph make_undirected(
     """Return a new graph in which every edge of `graph` and of `extra` goes both ways.
 
     `extra` may be NULL. Loops and infinite edges are dropped, and of several edges between the
-    same two nodes only the shortest is kept.
+    same two nodes only the shortest is kept. A node's own edges come first, in their old order.
     """
     cdef Py_ssize_t n = graph.n_nodes
-    cdef int64_t n_edges
-    cdef GraphBuilder builder
     offsets = <int64_t*>alloc_zeros(ws, n + 1, sizeof(int64_t))
     if failed(ws):
         return graph[0]
 
-    # Once a node's edges are stored, its `next_edge` is where the next node's edges start. So
-    # the second pass leaves the offsets behind.
-    builder.next_edge = offsets + 1
-    builder.targets = NULL
-    builder.lengths = NULL
+    builder = new_graph_builder(offsets)
     add_all_both_ways(ws, &builder, graph, extra)
-    n_edges = counts_to_starts(builder.next_edge, n)
-
-    builder.targets = alloc_indices(ws, n_edges + 1)
-    builder.lengths = alloc_doubles(ws, n_edges + 1)
+    begin_storing(ws, &builder, n)
     if failed(ws):
         return graph[0]
     add_all_both_ways(ws, &builder, graph, extra)
@@ -234,11 +239,20 @@ cdef inline mc_graph make_undirected(
     return mc_graph(n_nodes=n, offsets=offsets, targets=builder.targets, lengths=builder.lengths)
 
 
+cdef inline mc_graph graph_of_edges(Workspace* ws, const Edges* edges, Py_ssize_t n) noexcept nogil:
+    """Return the undirected graph of a list of edges between n nodes."""
+    offsets = <int64_t*>alloc_zeros(ws, n + 1, sizeof(int64_t))
+    cdef mc_graph edgeless = mc_graph(n_nodes=n, offsets=offsets, targets=NULL, lengths=NULL)
+    return make_undirected(ws, &edgeless, edges)
+
+
 cdef inline mc_graph renumber_nodes(
-    Workspace* ws, const mc_graph* graph, int32_t* new_number, int32_t* old_number
+    Workspace* ws, const mc_graph* graph, const int32_t* seeds, int32_t* new_number,
+    int32_t* old_number,
 ) noexcept nogil:
     """Return a copy numbered breadth first, so that nodes close in the graph are close in memory.
 
+    `seeds` lists all nodes, in the order in which searches may start from them.
     `new_number` gets each node's number in the copy, and `old_number` the reverse.
     """
     cdef Py_ssize_t n = graph.n_nodes
@@ -262,10 +276,10 @@ cdef inline mc_graph renumber_nodes(
         if node % NODES_PER_CANCEL_CHECK == 0 and interrupted(ws, 0):
             return graph[0]
         if node == n_numbered:  # The queue is empty, so start again from a node not yet reached.
-            while new_number[seed] >= 0:
+            while new_number[seeds[seed]] >= 0:
                 seed += 1
-            new_number[seed] = <int32_t>n_numbered
-            old_number[n_numbered] = <int32_t>seed
+            new_number[seeds[seed]] = <int32_t>n_numbered
+            old_number[n_numbered] = seeds[seed]
             n_numbered += 1
         prefetch(graph.offsets + old_number[min(node + OFFSETS_AHEAD, n_numbered - 1)])
         prefetch_edges(graph, old_number[min(node + EDGES_AHEAD, n_numbered - 1)])

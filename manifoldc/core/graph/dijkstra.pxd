@@ -9,9 +9,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from manifoldc.core.graph.adjacency cimport NODES_PER_CANCEL_CHECK, prefetch_edges, renumber_nodes
+from manifoldc.core.graph.edge_order cimport keep_shortest_edges
 from manifoldc.core.header cimport mc_graph, mc_paths
 from manifoldc.core.runtime.heap cimport HEAP_PADDING, Heap, lower_key, new_heap_in, pop_least
-from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices, alloc_zeros
+from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices, alloc_range, alloc_zeros
 from manifoldc.core.runtime.parallel cimport parallel_ranges, worker_count
 from manifoldc.core.runtime.progress cimport begin_step, task_interrupted
 from manifoldc.core.runtime.workspace cimport Workspace, failed
@@ -202,17 +203,23 @@ cdef inline void search_from_sources(
             search.distance[search.settled[i]] = INFINITY
 
 
-cdef inline PathJob new_path_job(Workspace* ws, const mc_graph* graph) noexcept nogil:
-    """Return a job that searches the whole graph from every node, and has no output yet."""
+cdef inline PathJob new_path_job(
+    Workspace* ws, const mc_graph* graph, Py_ssize_t n_nearest
+) noexcept nogil:
+    """Return a job that finds this many nearest nodes of every node, and has no output yet."""
     cdef Py_ssize_t n = graph.n_nodes
     cdef Py_ssize_t n_workers = worker_count(ws)
     cdef PathJob job
     job.ws = ws
     job.new_number = alloc_indices(ws, n)
     job.old_number = alloc_indices(ws, n)
-    job.graph = renumber_nodes(ws, graph, job.new_number, job.old_number)
+    job.graph = renumber_nodes(ws, graph, alloc_range(ws, n), job.new_number, job.old_number)
+    if n_nearest < n:
+        # A search ends before it needs more of any node's edges, even if one is a loop. Without
+        # this, every search that meets a hub would go through all of the hub's edges.
+        keep_shortest_edges(ws, &job.graph, n_nearest + 1)
     job.sources = NULL
-    job.n_nearest = n
+    job.n_nearest = n_nearest
     job.matrices = NULL
     job.lists = NULL
     job.searches = <PathSearch*>alloc_zeros(ws, n_workers, sizeof(PathSearch))
@@ -230,13 +237,14 @@ cdef inline void find_paths(
 ) noexcept nogil:
     """Fill the matrices of `paths`, with a row for each of its sources."""
     cdef Py_ssize_t n = graph.n_nodes
-    job = new_path_job(ws, graph)
+    cdef Py_ssize_t n_nearest = n
+    if 0 < paths.n_nearest < graph.n_nodes:
+        n_nearest = paths.n_nearest
+    job = new_path_job(ws, graph, n_nearest)
     if failed(ws):
         return
     job.matrices = paths
     job.sources = paths.sources
-    if 0 < paths.n_nearest < graph.n_nodes:
-        job.n_nearest = paths.n_nearest
     begin_step(ws, 1)
     parallel_ranges(ws, search_from_sources, &job, source_count(paths, n), 1 + PATHS_PER_TASK // n)
 
@@ -245,10 +253,8 @@ cdef inline void find_nearest_by_path(
     Workspace* ws, const mc_graph* graph, const NeighborLists* lists
 ) noexcept nogil:
     """Fill each node's list with the other nodes that have the shortest paths from it."""
-    job = new_path_job(ws, graph)
+    job = new_path_job(ws, graph, lists.k)
     if failed(ws):
         return
     job.lists = lists
-    job.n_nearest = lists.k
-    begin_step(ws, 1)
     parallel_ranges(ws, search_from_sources, &job, graph.n_nodes, 1 + PATHS_PER_TASK // lists.k)

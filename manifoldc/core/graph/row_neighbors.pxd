@@ -2,13 +2,16 @@
 """Turning the neighbours of points into neighbours of the caller's rows.
 
 Identical rows are copies of one point. A row's list starts with its own copies, at distance
-zero, and goes on with the copies of each neighbouring point in turn.
+zero, and goes on with the copies of each neighbouring point in turn. The neighbouring points that
+such a list has no room for are its point's *overflow*.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy, memmove
 
-from manifoldc.core.runtime.memory cimport alloc_indices
+from manifoldc.core.graph.point_lists cimport alloc_neighbor_lists
+from manifoldc.core.runtime.memory cimport alloc_indices, alloc_zeros
 from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.entrance cimport Rows
@@ -18,13 +21,28 @@ from manifoldc.core.space.neighbors cimport LeafLists, NeighborLists, find_neigh
 from manifoldc.core.space.points cimport Points
 
 
+cdef struct Overflow:
+    NeighborLists lists  # for each point: rows, and the caller's distances to them
+    int32_t* count  # how much of each point's list is filled; starts as zeros
+
+
 cdef struct RowNeighborJob:
     const Points* points
     const NeighborLists* out
+    Overflow* overflow  # or NULL, if it is not wanted
     Py_ssize_t point_k  # how many neighbours a point has, which may be fewer than out.k
     PowerOfTwo to_caller  # turns a length into the caller's distance
     int32_t* rows  # all rows, point by point, by their numbers in `out`
     int32_t* start  # where each point's copies start in `rows`, and then the end
+
+
+cdef inline void add_overflow(
+    Overflow* overflow, Py_ssize_t point, int32_t row, double distance
+) noexcept nogil:
+    cdef Py_ssize_t entry = point * overflow.lists.k + overflow.count[point]
+    overflow.lists.index[entry] = row
+    overflow.lists.length[entry] = distance
+    overflow.count[point] += 1
 
 
 cdef inline void write_lists_of_copies(
@@ -57,6 +75,8 @@ cdef inline void write_lists_of_copies(
             other = <Py_ssize_t>near_points[j * LANES]
             distance = times_power(near_lengths[j * LANES], job.to_caller)
             other_copy = start[other]
+            if n_listed == k and copy == 0 and job.overflow != NULL:
+                add_overflow(job.overflow, point, rows[other_copy], distance)
             while other_copy < start[other + 1] and n_listed < k:
                 neighbors[n_listed] = rows[other_copy]
                 distances[n_listed] = distance
@@ -108,7 +128,7 @@ cdef inline void group_rows_by_point(RowNeighborJob* job, const Rows* rows) noex
 
 cdef inline void find_row_neighbors(
     Workspace* ws, const Points* points, const Rows* rows, const int32_t* row_numbers,
-    const NeighborLists* out,
+    const NeighborLists* out, Overflow* overflow,
 ) noexcept nogil:
     """Fill the lists of these rows, which must have been entered without weights.
 
@@ -119,6 +139,7 @@ cdef inline void find_row_neighbors(
     cdef RowNeighborJob job
     job.points = points
     job.out = out
+    job.overflow = overflow
     job.point_k = min(out.k, points.count - 1)
     job.to_caller = power_of_two(-length_exponent(&points.space))
     job.rows = alloc_indices(ws, rows.count)
@@ -135,3 +156,50 @@ cdef inline void find_row_neighbors(
     else:
         for point in range(points.count):
             write_lists_of_copies(&job, point, NULL, NULL)
+
+
+cdef inline void insert_overflow(
+    const Rows* rows, const Overflow* overflow, const int64_t* offsets, const NeighborLists* lists
+) noexcept nogil:
+    """Move each row's list up to its offset, and put a point's overflow after its origin's list."""
+    cdef Py_ssize_t k = lists.k
+    cdef Py_ssize_t row, n_more, first
+    for row in reversed(range(rows.count)):
+        targets = lists.index + offsets[row]
+        lengths = lists.length + offsets[row]
+        memmove(targets, lists.index + row * k, k * sizeof(int32_t))
+        memmove(lengths, lists.length + row * k, k * sizeof(double))
+        n_more = offsets[row + 1] - offsets[row] - k
+        first = rows.point[row] * overflow.lists.k
+        memcpy(targets + k, overflow.lists.index + first, n_more * sizeof(int32_t))
+        memcpy(lengths + k, overflow.lists.length + first, n_more * sizeof(double))
+
+
+cdef inline void find_neighbor_graph(
+    Workspace* ws, const Points* points, const Rows* rows, int64_t* offsets,
+    const NeighborLists* out,
+) noexcept nogil:
+    """Fill a graph with the rows' lists and the points' overflow.
+
+    The arrays of `out` become its targets and lengths, and need room for two lists for each row.
+    """
+    cdef Py_ssize_t row, point
+    cdef Overflow overflow
+    if points.count == rows.count:
+        find_row_neighbors(ws, points, rows, NULL, out, NULL)
+        for row in range(rows.count + 1):
+            offsets[row] = row * out.k
+        return
+
+    overflow.lists = alloc_neighbor_lists(ws, points.count, out.k)
+    overflow.count = <int32_t*>alloc_zeros(ws, points.count, sizeof(int32_t))
+    find_row_neighbors(ws, points, rows, NULL, out, &overflow)
+    if failed(ws):
+        return
+    offsets[0] = 0
+    for row in range(rows.count):
+        point = rows.point[row]
+        offsets[row + 1] = offsets[row] + out.k
+        if points.origin[point] == row:
+            offsets[row + 1] += overflow.count[point]
+    insert_overflow(rows, &overflow, offsets, out)

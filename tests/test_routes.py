@@ -1,0 +1,122 @@
+"""The same rows give the same results through coordinates, a matrix and a neighbour graph."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy import inf
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import cases, noisy_blobs, three_blobs
+from scipy import sparse
+from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
+from scipy.spatial.distance import cdist
+
+import manifoldc as mc
+
+
+def repeated(X, most=20, seed=0):
+    """Return each row up to `most` times, shuffled, and the row of X that each one is."""
+    rng = np.random.default_rng(seed)
+    source = rng.permutation(np.repeat(np.arange(len(X)), rng.integers(1, most, len(X))))
+    return X[source], source
+
+
+def edges_of(graph):
+    graph = graph.tocoo()
+    matrix = np.full(graph.shape, inf)
+    matrix[graph.row, graph.col] = graph.data
+    return matrix
+
+
+@pytest.mark.parametrize("k", [1, 5, 12, 70])
+def test_a_graph_of_repeated_rows_holds_that_of_the_distinct_rows(k):
+    distinct = noisy_blobs(60, 3)
+    X, source = repeated(distinct)
+    graph = mc.neighbor_graph(X, k)
+    assert graph.nnz <= k * (len(X) + 60)
+    assert np.isfinite(edges_of(graph)).sum() == graph.nnz
+    assert all((np.diff(row) >= 0).all() for row in np.split(graph.data, graph.indptr[1:-1]))
+    folded, edges = np.full((60, 60), inf), graph.tocoo()
+    folded[source[edges.row], source[edges.col]] = edges.data
+    np.fill_diagonal(folded, inf)
+    assert_array_equal(folded, edges_of(mc.neighbor_graph(distinct, min(k, 59))))
+
+
+@pytest.mark.parametrize(
+    "X", [repeated(three_blobs())[0], noisy_blobs(5000, 2).round(1)], ids=["repeated", "rounded"]
+)
+def test_a_graph_gives_the_potentials_of_its_rows(X):
+    found = mc.GHCPC(metric="precomputed").fit(mc.neighbor_graph(X))
+    assert_allclose(found.potential_, mc.GHCPC().fit(X).potential_, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffling_a_tied_graph_changes_no_bit(seed):
+    graph = mc.neighbor_graph(noisy_blobs(3000, 2, seed).round())
+    order = np.random.default_rng(seed).permutation(3000)
+    moved = graph[order][:, order].sorted_indices()
+    before, after = (mc.GHCPC(metric="precomputed").fit(each) for each in (graph, moved))
+    assert_array_equal(after.labels_, before.labels_[order])
+    assert_array_equal(after.potential_, before.potential_[order])
+
+
+def test_copies_change_no_geodesic():
+    distinct = noisy_blobs(80, 2).round(1)
+    distinct = np.unique(distinct, axis=0)
+    X, source = repeated(distinct)
+    found, before = mc.geodesic_distances(X, 3, return_predecessors=True)
+    assert_array_equal(found, mc.geodesic_distances(distinct, 3)[np.ix_(source, source)])
+    start, row = np.nonzero(before >= 0)
+    via = before[start, row]
+    assert len(row) == len(X) * (len(X) - 1)
+    assert_allclose(found[start, via] + cdist(X, X)[via, row], found[start, row])
+
+    lengths, indices = mc.geodesic_neighbors(X)
+    expected_lengths, expected_indices = mc.geodesic_neighbors(distinct)
+    assert_array_equal(lengths, expected_lengths[source])
+    assert_array_equal(np.where(indices < 0, -1, source[indices]), expected_indices[source])
+
+
+@pytest.mark.parametrize("supervised", [False, True])
+def test_gnpe_counts_copies_once(supervised):
+    distinct, y = noisy_blobs(200, 5), np.arange(200) % 3
+    X, source = repeated(distinct)
+    found = mc.GNPE(supervised=supervised).fit(X, y[source]).transform(distinct)
+    assert_allclose(found, mc.GNPE(supervised=supervised).fit_transform(distinct, y), atol=1e-8)
+
+
+@given(cases(min_rows=15), st.integers(1, 9))
+def test_geodesics_through_a_neighbor_graph(case, k):
+    graph = mc.neighbor_graph(case.X, k, **case.options)
+    found = mc.geodesic_distances(graph, k, metric="precomputed")
+    assert_array_equal(found, mc.geodesic_distances(case.X, k, connect=False, **case.options))
+
+
+@pytest.mark.parametrize("connect", [False, True])
+def test_a_graphs_longer_edges_bridge_its_parts(connect):
+    X = three_blobs()
+    graph = mc.neighbor_graph(X, 179)
+    found = mc.geodesic_distances(graph, 2, metric="precomputed", connect=connect)
+    assert_array_equal(found, mc.geodesic_distances(X, 2, connect=connect))
+
+
+@pytest.mark.parametrize("find", [mc.neighbor_graph, mc.geodesic_distances, mc.geodesic_neighbors])
+def test_sparse_input_is_told_what_works(find):
+    with pytest.raises(TypeError, match=r'metric="precomputed".*TruncatedSVD'):
+        find(sparse.eye_array(20))
+
+
+def test_ambiguous_zeros_are_refused_and_both_ways_out_work():
+    graph = np.array([[0.0, 1, 0], [1, 0, 2], [0, 2, 0]])
+    with pytest.raises(ValueError, match=r"row 0, column 2.*csr_array.*null_value=None"):
+        mc.shortest_paths(graph)
+    assert mc.shortest_paths(sparse.csr_array(graph))[0, 2] == 3
+    assert mc.shortest_paths(csgraph_from_dense(graph, null_value=None))[0, 2] == 0
+
+
+def test_paths_through_a_hub():
+    X = np.random.default_rng(0).normal(size=(400, 100))
+    X[0] = 0
+    graph = mc.neighbor_graph(X, 3)
+    assert (graph.indices == 0).sum() > 300
+    assert_allclose(mc.geodesic_neighbors(X)[0], np.sort(dijkstra(graph, False))[:, 1:13])
