@@ -176,7 +176,7 @@ def test_bad_weights(weights, cause):
         ([[0, 1], [2, 0]], "symmetric, but row 1, column 0"),
         ([[0, -1], [-1, 0]], "negative at row 0, column 1"),
         ([[0, 1], [1, 1]], "zero diagonal, but row 1"),
-        ([[0, np.inf], [np.inf, 0]], "infinity at row 0"),
+        ([[0, np.nan], [np.nan, 0]], "NaN at row 0"),
     ],
 )
 def test_bad_matrices(matrix, cause):

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy import inf
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import cases, noisy_blobs, three_blobs
+from samples import CLUSTERERS, TRUTH, cases, for_three, noisy_blobs, same_partition, three_blobs
 from scipy import sparse
 from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
 from scipy.spatial.distance import cdist
+from sklearn.metrics import pairwise_distances
 
 import manifoldc as mc
 
@@ -120,3 +121,78 @@ def test_paths_through_a_hub():
     graph = mc.neighbor_graph(X, 3)
     assert (graph.indices == 0).sum() > 300
     assert_allclose(mc.geodesic_neighbors(X)[0], np.sort(dijkstra(graph, False))[:, 1:13])
+
+
+def with_infinity(A, B, beyond=12):
+    matrix = cdist(A, B)
+    return np.where(matrix > beyond, inf, matrix)
+
+
+@pytest.mark.parametrize("clusterer", CLUSTERERS)
+def test_infinity_means_far(clusterer):
+    X = three_blobs()
+    model = for_three(clusterer, metric="precomputed").fit(with_infinity(X, X))
+    assert same_partition(model.labels_, TRUTH)
+    assert np.isfinite(model.potential_).all()
+    assert_array_equal(model.predict(with_infinity(X + 0.01, X)), model.labels_)
+
+
+def test_a_new_row_that_is_far_from_all_is_noise():
+    X = three_blobs()
+    model = mc.GHCPC(metric="precomputed", assign_noise=False).fit(with_infinity(X, X))
+    assert_array_equal(model.predict(np.full((1, 180), inf)), [-1])
+    with pytest.raises(ValueError, match="NaN at row 0, column 0"):
+        model.predict(np.full((1, 180), np.nan))
+
+
+def test_infinite_distances_come_back_infinite():
+    X = three_blobs()
+    matrix = with_infinity(X, X)
+    nearest = mc.neighbor_graph(matrix, 100, metric="precomputed").data.reshape(180, 100)
+    assert_array_equal(nearest, np.sort(matrix)[:, 1:101])
+    paths = mc.geodesic_distances(matrix, 2, metric="precomputed")
+    assert_array_equal(np.isfinite(paths), TRUTH[:, None] == TRUTH)
+    _, indices = mc.geodesic_neighbors(matrix, 100, 90, metric="precomputed")
+    assert_array_equal((indices >= 0).sum(axis=1), np.bincount(TRUTH)[TRUTH] - 1)
+    parent, rho = mc.edge_weighted_tree(matrix, metric="precomputed")
+    assert_array_equal(rho, matrix[np.arange(180), parent])
+    pulls = 1 / np.maximum(matrix, 0.1) - np.eye(180) / 0.1
+    assert_allclose(mc.potential(matrix, metric="precomputed", delta=0.1), -pulls.sum(axis=1))
+
+
+def test_infinity_on_one_side_is_not_symmetric():
+    with pytest.raises(ValueError, match="symmetric, but row 1, column 0"):
+        mc.PHA(metric="precomputed").fit([[0, inf], [1, 0]])
+
+
+@pytest.mark.parametrize("clusterer", CLUSTERERS)
+@pytest.mark.parametrize("measure", [cdist, pairwise_distances, with_infinity])
+def test_shuffling_a_tied_matrix_changes_no_bit(clusterer, measure):
+    X = noisy_blobs(300, 2).round() * 0.7
+    matrix, new = measure(X, X), measure(X + 0.35, X)
+    order = np.random.default_rng(0).permutation(300)
+    before = clusterer(5, metric="precomputed").fit(matrix)
+    after = clusterer(5, metric="precomputed").fit(matrix[np.ix_(order, order)])
+    assert_array_equal(after.labels_, before.labels_[order])
+    assert_array_equal(after.potential_, before.potential_[order])
+    assert_array_equal(after.predict(new[:, order]), before.predict(new))
+
+
+@pytest.mark.parametrize("clusterer", CLUSTERERS)
+def test_a_shuffled_lattice_is_cut_alike_up_to_its_symmetry(clusterer):
+    X, cuts = np.indices((9, 9)).reshape(2, -1).T, set()
+    for seed in range(6):
+        order = np.random.default_rng(seed).permutation(81)
+        labels = clusterer(4, metric="precomputed").fit_predict(cdist(X[order], X[order]))
+        grid = labels[order.argsort()].reshape(9, 9)
+        cuts.add(
+            min(np.rot90(side, turn).tobytes() for side in (grid, grid.T) for turn in range(4))
+        )
+    assert len(cuts) == 1
+
+
+def test_a_chain_of_zeros_makes_one_point():
+    matrix = cdist(*[np.array([[0.0], [0], [0], [5], [7]])] * 2)
+    matrix[0, 1] = matrix[1, 0] = matrix[2, 0] = 1e-8
+    paths = mc.geodesic_distances(matrix, 1, metric="precomputed", sources=0)
+    assert_array_equal(paths, [[0, 0, 0, 5, 7]])

@@ -5,6 +5,8 @@ The neighbour graph joins distinct points, so that copies do not use up a row's 
 run through the points' origins, and any other row hangs from its origin by an edge of length zero.
 """
 
+from libc.math cimport INFINITY
+
 from manifoldc.core.graph.adjacency cimport check_graph, graph_of_edges, make_undirected
 from manifoldc.core.graph.boruvka cimport link_groups
 from manifoldc.core.graph.dijkstra cimport find_paths, source_count
@@ -21,8 +23,9 @@ from manifoldc.core.runtime.progress cimport begin_stage, begin_step
 from manifoldc.core.runtime.sets cimport new_disjoint_sets, unite
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.entrance cimport RowInput, Rows
-from manifoldc.core.space.metric cimport length_exponent, power_of_two, times_power
+from manifoldc.core.space.metric cimport length_exponent, power_of_two
 from manifoldc.core.space.points cimport Points
+from manifoldc.core.space.precomputed cimport callers_distance
 
 
 cdef extern from *:
@@ -74,7 +77,7 @@ cdef inline void add_bridges(
 
     to_caller = power_of_two(-length_exponent(&points.space))
     for i in range(first_bridge, edges.count):
-        edges.items[i].length = times_power(edges.items[i].length, to_caller)
+        edges.items[i].length = callers_distance(&points.space, edges.items[i].length, to_caller)
 
 
 cdef inline void add_neighbor_edges(
@@ -88,7 +91,8 @@ cdef inline void add_neighbor_edges(
         return
     for point in range(points.count):
         for entry in range(point * lists.k, (point + 1) * lists.k):
-            add_edge(edges, point, lists.index[entry], lists.length[entry])
+            if lists.length[entry] < INFINITY:
+                add_edge(edges, point, lists.index[entry], lists.length[entry])
 
 
 cdef inline void move_edges_to_rows(

@@ -7,9 +7,10 @@ from manifoldc.core.graph.sparse_input cimport SparseInput, sparse_neighbors
 from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices
 from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport length_exponent, power_of_two, times_power
+from manifoldc.core.space.metric cimport length_exponent, power_of_two
 from manifoldc.core.space.neighbors cimport LeafLists, NeighborLists, find_neighbors
 from manifoldc.core.space.points cimport Points
+from manifoldc.core.space.precomputed cimport callers_distance
 
 
 cdef struct PointListJob:
@@ -33,12 +34,14 @@ cdef inline void keep_lists_of_leaf(void* context, const LeafLists* leaf) noexce
     cdef Py_ssize_t k = job.lists.k
     cdef Py_ssize_t n_points = min(<Py_ssize_t>LANES, job.points.count - leaf.first)
     cdef Py_ssize_t lane, place, entry
+    cdef double length
     to_caller = power_of_two(-length_exponent(&job.points.space))
     for lane in range(n_points):
         for place in range(k):
             entry = (leaf.first + lane) * k + place
             job.lists.index[entry] = <int32_t>leaf.point[place * LANES + lane]
-            job.lists.length[entry] = times_power(leaf.length[place * LANES + lane], to_caller)
+            length = leaf.length[place * LANES + lane]
+            job.lists.length[entry] = callers_distance(&job.points.space, length, to_caller)
 
 
 cdef inline NeighborLists list_point_neighbors(

@@ -16,9 +16,10 @@ from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.entrance cimport Rows
 from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport PowerOfTwo, length_exponent, power_of_two, times_power
+from manifoldc.core.space.metric cimport PowerOfTwo, length_exponent, power_of_two
 from manifoldc.core.space.neighbors cimport LeafLists, NeighborLists, find_neighbors
 from manifoldc.core.space.points cimport Points
+from manifoldc.core.space.precomputed cimport callers_distance
 
 
 cdef struct Overflow:
@@ -73,7 +74,7 @@ cdef inline void write_lists_of_copies(
 
         for j in range(job.point_k):
             other = <Py_ssize_t>near_points[j * LANES]
-            distance = times_power(near_lengths[j * LANES], job.to_caller)
+            distance = callers_distance(&job.points.space, near_lengths[j * LANES], job.to_caller)
             other_copy = start[other]
             if n_listed == k and copy == 0 and job.overflow != NULL:
                 add_overflow(job.overflow, point, rows[other_copy], distance)

@@ -14,6 +14,7 @@ from manifoldc.core.runtime.checks cimport check_weights
 from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_flags, alloc_indices, alloc_range
 from manifoldc.core.runtime.parallel cimport start_threads
 from manifoldc.core.runtime.progress cimport begin_stage
+from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.entrance cimport RowInput, Rows, enter_rows, make_space
 from manifoldc.core.space.locate cimport locate_rows
@@ -38,6 +39,7 @@ cdef struct Predictor:
     int32_t* label
     double* reach  # a span in the caller's units; INFINITY unless `labels_noise`
     uint8_t* has_weight
+    double* rank  # breaks ties; only with MC_PRECOMPUTED
 
 
 cdef inline void copy_row_results(
@@ -57,21 +59,27 @@ cdef inline void copy_row_results(
 
 
 cdef inline void index_precomputed_rows(
-    Workspace* ws, Predictor* predictor, const RowInput* data
+    Workspace* ws, Predictor* predictor, const RowInput* data, const int32_t* rank
 ) noexcept nogil:
-    """Make just enough of a set of points to scan precomputed distances to them."""
+    """Make just enough of a set of points to scan precomputed distances to them.
+
+    Ties go by the fit's ranks, so that they do not depend on the order of its rows.
+    """
     cdef Py_ssize_t row
     points = &predictor.points
     check_weights(ws, data.options.weights, data.n)
     points.space = make_space(ws, data.n, &data.options)
     points.origin = alloc_indices(ws, data.n)
     points.by_rank = alloc_range(ws, data.n)
+    predictor.rank = alloc_doubles(ws, data.n)
     if failed(ws):
         return
     for row in range(data.n):
+        predictor.rank[row] = rank[row] if rank != NULL else row
         if predictor.has_weight[row]:
             points.origin[points.count] = <int32_t>row
             points.count += 1
+    sort_by(ws, points.origin, points.count, predictor.rank)
 
 
 cdef inline void index_coordinates(
@@ -98,7 +106,7 @@ cdef inline Predictor* new_predictor(
     ws.scratch, predictor.memory = predictor.memory, ws.scratch
     copy_row_results(ws, predictor, model)
     if data.options.metric == MC_PRECOMPUTED:
-        index_precomputed_rows(ws, predictor, data)
+        index_precomputed_rows(ws, predictor, data, model.rank)
     else:
         index_coordinates(ws, predictor, data)
     ws.scratch, predictor.memory = predictor.memory, ws.scratch
@@ -183,19 +191,20 @@ cdef inline int32_t nearest_target(
 ) noexcept nogil:
     """Return the nearest row of positive weight that a node has an edge to, or -1.
 
-    Ties go to the lowest row. The distance to it is left in `distance`.
+    Ties go to the lowest rank. The distance to it is left in `distance`.
     """
     cdef int64_t edge
     cdef int32_t row
     cdef int32_t nearest_row = -1
     cdef double length
+    rank = predictor.rank
     distance[0] = INFINITY
     for edge in range(graph.offsets[node], graph.offsets[node + 1]):
         row = graph.targets[edge]
         length = graph.lengths[edge]
-        if not predictor.has_weight[row]:
+        if not predictor.has_weight[row] or length == INFINITY:
             continue
-        if length < distance[0] or (length == distance[0] and row < nearest_row):
+        if length < distance[0] or (length == distance[0] and rank[row] < rank[nearest_row]):
             nearest_row = row
             distance[0] = length
     return nearest_row

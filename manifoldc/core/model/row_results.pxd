@@ -19,6 +19,7 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.metric cimport (
     PowerOfTwo, length_exponent, length_of, power_of_two, span_of, times_power,
 )
+from manifoldc.core.space.precomputed cimport callers_distance
 
 cdef enum:
     # Room for all the results of a model, with plenty to spare.
@@ -127,7 +128,10 @@ cdef inline void pack_column(
     else:
         factor = to_callers_units(table.fit, column.kind)
         for point in range(first, stop):
-            number = times_power(numbers[point], factor)
+            if column.kind == RHO_COLUMN:
+                number = callers_distance(&table.fit.points.space, numbers[point], factor)
+            else:
+                number = times_power(numbers[point], factor)
             memcpy(packed + point * stride, &number, sizeof(double))
 
 

@@ -17,10 +17,11 @@ from manifoldc.core.runtime.vector cimport (
 )
 from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two, times_power
+from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two
 from manifoldc.core.space.points cimport Points, coordinates
+from manifoldc.core.space.precomputed cimport matrix_key, matrix_row_of
 from manifoldc.core.space.slanted_distances cimport measure_slanted
-from manifoldc.core.space.source cimport source_value
+from manifoldc.core.space.source cimport RowSource
 
 cdef enum:
     # This many totals stay in registers, and are enough to keep the processor's adders busy.
@@ -152,20 +153,16 @@ cdef inline void measure_precomputed(
     const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
     double* keys,
 ) noexcept nogil:
-    """The kernel that looks keys up in the caller's matrix.
-
-    It reads only the upper triangle, in case rounding has broken the symmetry.
-    """
-    cdef Py_ssize_t i, lane, query, target
-    cdef double entry
-    space = &points.space
-    scale = power_of_two(space.exponent)
+    """The kernel that looks keys up in the caller's matrix."""
+    cdef RowSource matrix = points.space.matrix
+    cdef Py_ssize_t i, lane, target
+    scale = power_of_two(points.space.exponent)
     for i in range(count):
-        target = <Py_ssize_t>points.x[listed[i]]
+        target = matrix_row_of(points.x[listed[i]])
         for lane in range(LANES):
-            query = <Py_ssize_t>queries[lane]
-            entry = source_value(&space.matrix, min(query, target), max(query, target))
-            keys[i * LANES + lane] = times_power(entry, scale) if query != target else 0
+            keys[i * LANES + lane] = matrix_key(
+                &matrix, scale, matrix_row_of(queries[lane]), target
+            )
 
 
 cdef inline DistanceKernel kernel_without_images(const Space* space) noexcept nogil:

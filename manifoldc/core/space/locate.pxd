@@ -11,10 +11,11 @@ from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.coordinates cimport query_coordinates
 from manifoldc.core.space.kdtree cimport LANES, home_leaf
+from manifoldc.core.space.matrix_checks cimport check_distances
 from manifoldc.core.space.metric cimport power_of_two, times_power
 from manifoldc.core.space.nearest cimport ANY_POINT, NearestJob, find_nearest, nearest_query
 from manifoldc.core.space.points cimport Points
-from manifoldc.core.space.source cimport RowSource, check_source, source_value
+from manifoldc.core.space.source cimport RowSource, source_value
 
 cdef enum:
     # A task finds the home leaves of this many rows. Chosen by timing.
@@ -77,7 +78,7 @@ cdef inline void locate_rows(
     cdef NearestJob job = nearest_query(points, ANY_POINT, NULL, key, found)
     job.listed = listed
     if points.space.matrix_size > 0:
-        check_source(ws, x, n, are_distances=True)
+        check_distances(ws, x, NULL, n)
         scan = MatrixScanJob(search=&job, distances=x)
         parallel_ranges(ws, scan_matrix_rows, &scan, count, MATRIX_SCAN_TASK_SIZE)
         return

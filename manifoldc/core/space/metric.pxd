@@ -63,7 +63,7 @@ cdef struct Space:
     PeriodicCell cell  # in the caller's units
     const double* period  # a rectangular cell's, rescaled; otherwise NULL
     const double* images  # a slanted cell's, rescaled; otherwise NULL
-    # With MC_PRECOMPUTED, a point's one coordinate is its row in the caller's square matrix.
+    # With MC_PRECOMPUTED, a point's one coordinate holds its row in the caller's square matrix.
     RowSource matrix  # its start is NULL if there is none
     Py_ssize_t matrix_size  # 0 for the other metrics
 

@@ -1,63 +1,154 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""A caller's matrix of distances as a space, in which a row's one coordinate is a row number."""
+"""A caller's matrix of distances as a space.
 
-from libc.math cimport fabs
+Rows at no distance from each other are one point, and one of them stands for it. A point's one
+coordinate holds its place in an order that does not depend on the rows', and then that row.
+"""
 
-from manifoldc.core.header cimport MC_BAD_SHAPE, MC_BAD_VALUE
-from manifoldc.core.runtime.memory cimport alloc_doubles
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+
+from manifoldc.core.header cimport MC_BAD_SHAPE, MC_PRECOMPUTED
+from manifoldc.core.runtime.memory cimport (
+    alloc, alloc_doubles, alloc_indices, alloc_range, alloc_zeros,
+)
 from manifoldc.core.runtime.progress cimport interrupted
+from manifoldc.core.runtime.sets cimport flatten_sets, new_disjoint_sets, unite
+from manifoldc.core.runtime.sort cimport SortItem, sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
-from manifoldc.core.space.coordinates cimport VANISHING_RATIO
-from manifoldc.core.space.metric cimport Space, exponent_for
-from manifoldc.core.space.source cimport RowSource, check_source, source_value
+from manifoldc.core.space.matrix_checks cimport (
+    MatrixSurvey, check_distances, check_pairs, has_weight, is_no_distance,
+)
+from manifoldc.core.space.matrix_order cimport MatrixPoints, order_matrix_points, sign_points
+from manifoldc.core.space.metric cimport PowerOfTwo, Space, exponent_for, times_power
+from manifoldc.core.space.source cimport RowSource, source_value
+
+cdef enum:
+    # A coordinate is a place times this, plus a row. MC_MAX_CELLS keeps a square's rows below it.
+    MATRIX_PLACE_UNIT = 1 << 20
 
 
 cdef extern from *:
     """
-    #define PRECOMPUTED_ROUNDING 1e-6
-    #define PRECOMPUTED_ZERO 1e-250
+    #define MATRIX_FAR_LENGTH 0x1p460
     """
-    # The diagonal and the symmetry may be off by this share of the largest distance, which is what
-    # float32 arithmetic may have left.
-    const double PRECOMPUTED_ROUNDING
-    # Rows that are within this share of the largest distance are one point. It is about where
-    # coordinates become zero.
-    const double PRECOMPUTED_ZERO
+    # This length stands in for infinity. At 2 ** 60 times the largest finite one, its pull is lost
+    # in rounding, and yet its square is in range.
+    const double MATRIX_FAR_LENGTH
 
 
-cdef inline Py_ssize_t read_matrix_row(
-    Workspace* ws, const RowSource* matrix, const double* weights, double largest, Py_ssize_t i,
-    double* x,
+cdef inline Py_ssize_t matrix_row_of(double coordinate) noexcept nogil:
+    return <int64_t>coordinate & (MATRIX_PLACE_UNIT - 1)
+
+
+cdef inline double matrix_key(
+    const RowSource* matrix, PowerOfTwo scale, Py_ssize_t query, Py_ssize_t target
 ) noexcept nogil:
-    """Check row i up to the diagonal, and set x[i]. Return how many of those distances vanish.
+    """Return the key between two rows.
 
-    One loop does all three, because reading down the matching column is slow.
+    Rounding may have broken the symmetry. The query's own row decides, since that is the same
+    entry in any order of the rows.
     """
-    cdef Py_ssize_t j
-    cdef Py_ssize_t n_vanishing = 0
-    cdef double upper
-    cdef double tolerance = PRECOMPUTED_ROUNDING * largest
-    x[i] = i
-    if source_value(matrix, i, i) > tolerance:
-        fail(
-            ws, MC_BAD_VALUE,
-            "a precomputed matrix must have a zero diagonal, but row %.0f has %g",
-            i, source_value(matrix, i, i),
-        )
+    if query == target:
         return 0
-    for j in range(i):
-        upper = source_value(matrix, j, i)
-        if fabs(source_value(matrix, i, j) - upper) > tolerance:
-            fail(
-                ws, MC_BAD_VALUE,
-                "a precomputed matrix must be symmetric, but row %.0f, column %.0f is not", i, j,
-            )
-            return 0
-        n_vanishing += 0 < upper < VANISHING_RATIO * largest
-        if upper <= PRECOMPUTED_ZERO * largest and x[i] == i:
-            if weights == NULL or weights[j] > 0:
-                x[i] = x[j]
-    return n_vanishing
+    return min(times_power(source_value(matrix, query, target), scale), MATRIX_FAR_LENGTH)
+
+
+cdef inline double callers_distance(
+    const Space* space, double length, PowerOfTwo to_caller
+) noexcept nogil:
+    """Return a length in the caller's units, and infinity for the one that stands in for it."""
+    if space.metric == MC_PRECOMPUTED and length == MATRIX_FAR_LENGTH:
+        return INFINITY
+    return times_power(length, to_caller)
+
+
+cdef inline int32_t* find_matrix_copies(
+    Workspace* ws, const MatrixSurvey* survey, Py_ssize_t n
+) noexcept nogil:
+    """Return flat disjoint sets that join the weighted rows at no distance from each other.
+
+    Rounding may leave only some of the distances between copies at zero, so a chain is enough.
+    """
+    cdef RowSource matrix = survey.matrix[0]
+    cdef Py_ssize_t row, column
+    sets = new_disjoint_sets(ws, n)
+    if failed(ws):
+        return NULL
+    for row in range(n):
+        if not (is_no_distance(survey, survey.rows[row].least) and has_weight(survey.weights, row)):
+            continue
+        if interrupted(ws, 0):
+            return NULL
+        for column in range(n):
+            if is_no_distance(survey, source_value(&matrix, row, column)):
+                if has_weight(survey.weights, column):
+                    unite(sets, row, column)
+    flatten_sets(sets, n)
+    return sets
+
+
+cdef inline MatrixPoints list_weighted_matrix_rows(
+    Workspace* ws, const Space* space, const double* weights
+) noexcept nogil:
+    """Return the rows that have weight, each as a point of its own."""
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t row
+    rows = alloc_indices(ws, space.matrix_size)
+    weight = alloc_doubles(ws, space.matrix_size)
+    if not failed(ws):
+        for row in range(space.matrix_size):
+            if has_weight(weights, row):
+                rows[count] = <int32_t>row
+                weight[count] = weights[row] if weights != NULL else 1.0
+                count += 1
+    return MatrixPoints(space=space, count=count, row=rows, weight=weight)
+
+
+cdef inline MatrixPoints fold_matrix_copies(
+    Workspace* ws, const MatrixPoints* each_row, const int32_t* sets
+) noexcept nogil:
+    """Return a point for each set of copies, in order of the rows that stand for them.
+
+    Copies may differ by rounding, so that is the row with the lowest signature, and not the first.
+    """
+    cdef Py_ssize_t n = each_row.space.matrix_size
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t i
+    cdef int32_t first_copy
+    signed_rows = sign_points(ws, each_row)
+    by_weight = alloc_range(ws, each_row.count)
+    sort_by(ws, by_weight, each_row.count, each_row.weight)
+    # These two have an entry for each set, at its first row.
+    chosen = <SortItem*>alloc(ws, n, sizeof(SortItem))
+    total = <double*>alloc_zeros(ws, n, sizeof(double))
+    rows = alloc_indices(ws, n)
+    weight = alloc_doubles(ws, n)
+    if failed(ws):
+        return each_row[0]
+
+    # Weights are summed from the lightest up, whatever the order of the rows was.
+    for i in range(each_row.count):
+        item = signed_rows[by_weight[i]]
+        first_copy = sets[item.index]
+        if total[first_copy] == 0 or item.key < chosen[first_copy].key:
+            chosen[first_copy] = item
+        total[first_copy] += each_row.weight[by_weight[i]]
+    for i in range(each_row.count):
+        first_copy = sets[each_row.row[i]]
+        if chosen[first_copy].index == each_row.row[i]:
+            rows[count] = each_row.row[i]
+            weight[count] = total[first_copy]
+            count += 1
+    return MatrixPoints(space=each_row.space, count=count, row=rows, weight=weight)
+
+
+cdef inline bint joins_any(const int32_t* sets, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(n):
+        if sets[row] != row:
+            return True
+    return False
 
 
 cdef inline double* matrix_coordinates(
@@ -65,34 +156,33 @@ cdef inline double* matrix_coordinates(
 ) noexcept nogil:
     """Check a matrix of distances, set the space's matrix and exponent, and return coordinates.
 
-    A row at no distance from an earlier row with weight shares that row's coordinate, so the two
-    become one point. Any other row's coordinate is its own number.
+    Copies share a coordinate, so they become one point. A row without weight gets 0.
     """
-    cdef Py_ssize_t i
-    cdef Py_ssize_t n_pairs = n * (n - 1) // 2
-    cdef Py_ssize_t n_vanishing = 0
-    cdef double largest
+    cdef Py_ssize_t place, row
     if n != space.matrix_size:
         fail(
             ws, MC_BAD_SHAPE, "a precomputed matrix must be square, but X has shape (%.0f, %.0f)",
             n, space.matrix_size,
         )
         return NULL
-    largest = check_source(ws, matrix, n, are_distances=True)
-    x = alloc_doubles(ws, n)
+    survey = check_distances(ws, matrix, weights, n)
+    check_pairs(ws, &survey, n)
+    sets = find_matrix_copies(ws, &survey, n)
+    x = <double*>alloc_zeros(ws, n, sizeof(double))
     if failed(ws):
         return NULL
 
     space.matrix = matrix[0]
-    space.exponent = exponent_for(largest)
-    for i in range(n):
-        if interrupted(ws, 0):
-            return NULL
-        n_vanishing += read_matrix_row(ws, matrix, weights, largest, i, x)
-    if 2 * n_vanishing > n_pairs:
-        fail(
-            ws, MC_BAD_VALUE,
-            "X has a distance of %g, too large beside the rest: over 1e200 times most of them",
-            largest, 0,
-        )
+    space.exponent = exponent_for(survey.largest)
+    points = list_weighted_matrix_rows(ws, space, weights)
+    if joins_any(sets, n):
+        points = fold_matrix_copies(ws, &points, sets)
+    order = order_matrix_points(ws, &points)
+    if failed(ws):
+        return NULL
+    for place in range(points.count):
+        row = order[place].index
+        x[sets[row]] = <double>place * MATRIX_PLACE_UNIT + row
+    for row in range(n):
+        x[row] = x[sets[row]]
     return x
