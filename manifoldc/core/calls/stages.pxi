@@ -12,7 +12,8 @@ from manifoldc.core.model.fit cimport (
 from manifoldc.core.model.row_results cimport (
     PARENT_COLUMN, POTENTIAL_COLUMN, RHO_COLUMN, add_column, new_result_table, spread_to_rows,
 )
-from manifoldc.core.potential.sums cimport choose_delta, fill_potential_matrix
+from manifoldc.core.potential.delta cimport choose_delta
+from manifoldc.core.potential.matrix cimport fill_potential_matrix
 from manifoldc.core.runtime.checks cimport check_size
 from manifoldc.core.runtime.parallel cimport start_threads
 from manifoldc.core.runtime.progress cimport begin_stage

@@ -6,10 +6,10 @@ The curve has weight along its horizontal axis, so a point of weight w is w rows
 
 from libc.math cimport INFINITY
 
+from manifoldc.core.potential.delta cimport SENTINEL_RATIO
 from manifoldc.core.potential.quantiles cimport (
     Ranking, place_after, value_after, value_at, whole_rows_weight,
 )
-from manifoldc.core.potential.sums cimport SENTINEL_RATIO
 
 
 cdef struct LayerBounds:  # Each is a potential, and belongs to its layer.

@@ -8,8 +8,9 @@ from libc.string cimport memset
 from manifoldc.core.graph.edges cimport Edges
 from manifoldc.core.graph.sparse_input cimport SparseInput, enter_graph
 from manifoldc.core.header cimport mc_graph, mc_options
+from manifoldc.core.potential.delta cimport choose_delta
 from manifoldc.core.potential.quantiles cimport Ranking, rank_values
-from manifoldc.core.potential.sums cimport choose_delta, find_potential
+from manifoldc.core.potential.sums cimport find_potential
 from manifoldc.core.potential.tree cimport EdgeWeightedTree, grow_tree
 from manifoldc.core.runtime.checks cimport check_finite
 from manifoldc.core.runtime.memory cimport alloc_doubles
