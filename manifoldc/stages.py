@@ -226,7 +226,8 @@ def minimum_linkage(
         Rows with the same label start merged. By default, only identical rows do.
     min_cluster_fraction : float, default {default}
         A group with a smaller share of the rows is not a cluster, unless `n_clusters` cannot
-        be met otherwise. From 0, which is plain single linkage, to 0.5.
+        be met otherwise. From 0, which is plain single linkage, to 0.5. Up to the default, the
+        automatic count also takes smaller groups that clearly stand apart.
     {space}
     {sample_weight}
     {running}

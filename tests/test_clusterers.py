@@ -88,8 +88,8 @@ def test_the_scale_of_equal_weights_keeps_the_blobs(clusterer, weight):
 @every_clusterer
 @given(case=cases(tied=False, min_rows=15))
 def test_a_precomputed_matrix_equals_its_points(clusterer, case):
-    if clusterer is mc.GHCPC and case.options["metric"] in ("sqeuclidean", "cosine"):
-        case.options["metric"] = "euclidean"  # it takes the roots of those, but not of a matrix
+    if case.options["metric"] in ("sqeuclidean", "cosine"):
+        case.options["metric"] = "euclidean"  # a count takes their roots, but not a matrix's
     direct = clusterer(**case.options).fit(case.X)
     model = clusterer(metric="precomputed").fit(plain.distances(case.X, **case.options))
     assert_allclose(model.potential_, direct.potential_, rtol=1e-8)

@@ -10,13 +10,14 @@ from libc.stdint cimport int32_t, uint8_t
 from manifoldc.core.graph.boruvka cimport link_groups
 from manifoldc.core.graph.edges cimport Edges, add_edge, alloc_edges, sort_edges
 from manifoldc.core.hcpc.gamma cimport cap_threshold, find_gamma
-from manifoldc.core.hcpc.gaps cimport order_merges
+from manifoldc.core.hcpc.gaps cimport Linkage
 from manifoldc.core.hcpc.knee cimport find_knee, find_layer_bounds
+from manifoldc.core.hcpc.linkage cimport count_by_gaps, order_merges
 from manifoldc.core.model.fit cimport Fit, compute_potential, compute_tree
 from manifoldc.core.potential.quantiles cimport Ranking, rank_values, ranking_of
 from manifoldc.core.potential.tree cimport grow_tree
 from manifoldc.core.runtime.memory cimport (
-    alloc_doubles, alloc_flags, alloc_indices, mark_scratch, release_scratch,
+    alloc_doubles, alloc_flags, alloc_indices, alloc_zeros, mark_scratch, release_scratch,
 )
 from manifoldc.core.runtime.progress cimport begin_stage, begin_step
 from manifoldc.core.runtime.sets cimport new_disjoint_sets, unite
@@ -59,13 +60,24 @@ cdef inline void hcpc(Workspace* ws, Fit* fit) noexcept nogil:
     # Step 6: merge them and the other normal points.
     begin_stage(ws, "linkage")
     link_groups(ws, &normal, sets, &edges)
-    fit.n_clusters = order_merges(
-        ws, &normal, &edges, n_layer_edges, fit.options.min_cluster_fraction
-    )
 
     # Step 7: noise joins its nearest normal point, before any other merge.
     begin_stage(ws, "noise")
     attach_noise(ws, fit)
+
+    linkage = Linkage(
+        sample=&fit.points,
+        points=&normal,
+        edges=edges,
+        first=n_layer_edges,
+        min_fraction=fit.options.min_cluster_fraction,
+        nearest=NULL,
+        fringe=NULL,
+    )
+    if fit.options.n_clusters == 0:
+        linkage.fringe = find_fringes(ws, fit)
+        fit.n_clusters = count_by_gaps(ws, &linkage)
+    order_merges(ws, &linkage)
     if failed(ws):
         return
     append_normal_merges(fit, &normal, &edges)
@@ -181,6 +193,17 @@ cdef inline void attach_noise(Workspace* ws, Fit* fit) noexcept nogil:
         point = noise_points[i]
         add_edge(&fit.merges, point, found[point], length_of(&fit.points.space, key[point]))
     sort_edges(ws, &fit.merges, 0)
+
+
+cdef inline double* find_fringes(Workspace* ws, const Fit* fit) noexcept nogil:
+    """Return the length from each point to the farthest noise that `attach_noise` gave it, or 0."""
+    cdef Py_ssize_t i
+    fringe = <double*>alloc_zeros(ws, fit.points.count, sizeof(double))
+    if failed(ws):
+        return NULL
+    for i in range(fit.merges.count):  # They come shortest first.
+        fringe[fit.merges.items[i].b] = fit.merges.items[i].length
+    return fringe
 
 
 cdef inline void append_normal_merges(

@@ -5,9 +5,13 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 
 from manifoldc.core.graph.edges cimport Edges, add_edge, alloc_edges, sort_edges
+from manifoldc.core.hcpc.counts cimport are_few_piles, count_at_best_cut, median_weight
+from manifoldc.core.hcpc.valleys cimport find_valleys
 from manifoldc.core.model.fit cimport Fit, compute_potential, compute_tree
+from manifoldc.core.runtime.memory cimport alloc_range
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.metric cimport length_exponent, power_of_two, times_power
+from manifoldc.core.space.points cimport Points
 
 
 cdef inline Py_ssize_t count_at_largest_ratio(const Edges* merges) noexcept nogil:
@@ -30,7 +34,24 @@ cdef inline Py_ssize_t count_at_largest_ratio(const Edges* merges) noexcept nogi
     return n_clusters
 
 
-cdef inline void pha(Workspace* ws, Fit* fit) noexcept nogil:
+cdef inline Py_ssize_t count_by_valleys(
+    Workspace* ws, const Points* points, const Edges* merges
+) noexcept nogil:
+    """Return the automatic count, given the tree's edges from child to parent, shortest first."""
+    cdef double usual_weight = median_weight(ws, points)
+    cdef Py_ssize_t n_clusters
+    if are_few_piles(points, usual_weight):
+        return points.count
+    is_real = find_valleys(ws, points, merges, usual_weight)
+    order = alloc_range(ws, merges.count)
+    n_clusters = count_at_best_cut(ws, points, merges, order, is_real, usual_weight)
+    if n_clusters == 1:
+        return 1
+    # The sample is not one cloud, so edges that stand out from the rest need no proof of their own.
+    return max(n_clusters, count_at_largest_ratio(merges))
+
+
+cdef inline void merge_along_tree(Workspace* ws, Fit* fit) noexcept nogil:
     """Merge along the tree's edges, shortest first."""
     cdef Py_ssize_t place
     cdef int32_t point
@@ -43,15 +64,24 @@ cdef inline void pha(Workspace* ws, Fit* fit) noexcept nogil:
         point = curve.order[place]
         add_edge(&fit.merges, point, fit.tree.parent[point], fit.tree.rho[point])
     sort_edges(ws, &fit.merges, 0)
-    fit.n_clusters = count_at_largest_ratio(&fit.merges)
+
+
+cdef inline void pha(Workspace* ws, Fit* fit) noexcept nogil:
+    """Drop the longest edges. With no count given, valleys decide how many."""
+    merge_along_tree(ws, fit)
+    if not failed(ws) and fit.options.n_clusters == 0:
+        fit.n_clusters = count_by_valleys(ws, &fit.points, &fit.merges)
 
 
 cdef inline void cspv(Workspace* ws, Fit* fit) noexcept nogil:
     """Drop every edge that is longer than the bandwidth. With none given, cut where PHA would."""
     cdef double bandwidth
     cdef Py_ssize_t i
-    pha(ws, fit)
-    if failed(ws) or fit.options.bandwidth < 0:
+    if fit.options.bandwidth < 0:
+        pha(ws, fit)
+        return
+    merge_along_tree(ws, fit)
+    if failed(ws):
         return
     to_length = power_of_two(length_exponent(&fit.points.space))
     bandwidth = times_power(fit.options.bandwidth, to_length)
