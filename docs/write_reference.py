@@ -8,15 +8,17 @@ from typing import Any
 import manifoldc as mc
 
 SECTIONS = {
-    "Clusterers": "GHCPC HCPC PHA CSPV",
-    "Methods of every clusterer": "GHCPC.fit GHCPC.fit_predict GHCPC.predict GHCPC.cut",
+    "Clusterers": "GHCPC HCPC PHA CSPV FriendsOfFriends",
+    "Methods of the clusterers": "GHCPC.fit GHCPC.fit_predict GHCPC.predict GHCPC.cut",
     "Embeddings": "NPE GNPE",
     "Methods of both embeddings": "GNPE.fit GNPE.transform GNPE.fit_transform "
     "GNPE.get_feature_names_out GNPE.set_output",
     "Stages": "potential potential_matrix edge_weighted_tree knee_noise layers gamma_clusters "
     "minimum_linkage",
     "Graphs": "neighbor_graph shortest_paths geodesic_distances geodesic_neighbors",
-    "Tracking and storage": "Tracker Tracker.update save load",
+    "Simulations": "cluster_properties ClusterProperties ClusterProperties.to_frame "
+    "ClusterProperties.to_dict Tracker Tracker.update Event",
+    "Storage": "save load",
     "Plots": " ".join(f"plot.{name}" for name in mc.plot.__all__),
     "The C library": "get_include get_library_dir",
 }

@@ -6,7 +6,9 @@ from types import ModuleType
 from manifoldc._support.paths import get_include, get_library_dir
 from manifoldc.clustering import CSPV, GHCPC, HCPC, PHA
 from manifoldc.embedding import GNPE, NPE
+from manifoldc.friends import FriendsOfFriends
 from manifoldc.graphs import geodesic_distances, geodesic_neighbors, neighbor_graph, shortest_paths
+from manifoldc.properties import ClusterProperties, cluster_properties
 from manifoldc.stages import (
     edge_weighted_tree,
     gamma_clusters,
@@ -17,7 +19,7 @@ from manifoldc.stages import (
     potential_matrix,
 )
 from manifoldc.storage import load, save
-from manifoldc.tracking import Tracker
+from manifoldc.tracking import Event, Tracker
 
 __version__ = "0.1.0"
 
@@ -28,7 +30,11 @@ __all__ = [
     "HCPC",
     "NPE",
     "PHA",
+    "ClusterProperties",
+    "Event",
+    "FriendsOfFriends",
     "Tracker",
+    "cluster_properties",
     "edge_weighted_tree",
     "gamma_clusters",
     "geodesic_distances",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from manifoldc._base.clusterer import Clusterer, Clustering
+from manifoldc._base.clusterer import Clusterer, Clustering, HierarchicalClusterer
 from manifoldc._binding import extension
 from manifoldc._binding.extension import DEFAULTS, Options
 from manifoldc._support.docs import with_shared_docs
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from manifoldc._support.types import Floats, Indices, Mask, Metric, Progress
 
 
-class _FindsNoise(Clusterer):
+class _FindsNoise(HierarchicalClusterer):
     """A clusterer that flags noise."""
 
     @property
@@ -26,7 +26,7 @@ class _FindsNoise(Clusterer):
         return self._fit_or_raise().array("noise")
 
 
-class _AllPairs(Clusterer):
+class _AllPairs(HierarchicalClusterer):
     """A clusterer whose potential sums over all pairs of points."""
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from manifoldc._binding.extension import check_count
 from manifoldc._support.docs import with_shared_docs
-from manifoldc._support.inputs import as_groups, as_matrix, column_names
+from manifoldc._support.inputs import as_groups, as_integers, as_matrix, as_vector, column_names
 from manifoldc.stages import knee_noise
 
 try:
@@ -19,13 +19,23 @@ except ImportError as error:
     raise ImportError("manifoldc.plot needs Matplotlib: pip install matplotlib") from error
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
-    from manifoldc._base.clusterer import Clusterer
+    from manifoldc._base.clusterer import Clusterer, HierarchicalClusterer
     from manifoldc._support.types import Floats, Mask
 
-__all__ = ["clusters", "decision_graph", "dendrogram", "embedding", "potential_curve", "tree"]
+__all__ = [
+    "cluster_sizes",
+    "clusters",
+    "decision_graph",
+    "dendrogram",
+    "embedding",
+    "potential_curve",
+    "tree",
+]
 
 _NOISE_GREY = "0.6"
 _EDGE_STYLE: dict[str, Any] = {"colors": "0.4", "linewidths": 0.5, "zorder": 0}
@@ -45,7 +55,8 @@ def clusters(model: Clusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    {model}
+    model : clusterer
+        Any that is fitted.
     {positions}
     {ax}
 
@@ -67,7 +78,7 @@ def clusters(model: Clusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
 
 
 @with_shared_docs
-def potential_curve(model: Clusterer, *, ax: Axes | None = None) -> Axes:
+def potential_curve(model: HierarchicalClusterer, *, ax: Axes | None = None) -> Axes:
     """Draw the potentials in rising order, with the knee past which HCPC sees noise.
 
     Parameters
@@ -97,7 +108,7 @@ def potential_curve(model: Clusterer, *, ax: Axes | None = None) -> Axes:
 
 
 @with_shared_docs
-def decision_graph(model: Clusterer, *, ax: Axes | None = None) -> Axes:
+def decision_graph(model: HierarchicalClusterer, *, ax: Axes | None = None) -> Axes:
     """Draw each row's distance to its parent against its depth, and ring the centres.
 
     A centre stands out by a large product of the two, γ. A root is drawn at the largest ρ.
@@ -125,7 +136,7 @@ def decision_graph(model: Clusterer, *, ax: Axes | None = None) -> Axes:
 
 
 @with_shared_docs
-def tree(model: Clusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
+def tree(model: HierarchicalClusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw the edge from each row to its parent. Edges between clusters are dashed.
 
     Parameters
@@ -153,7 +164,7 @@ def tree(model: Clusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
 
 
 @with_shared_docs
-def dendrogram(model: Clusterer, *, n_leaves: int = 30, ax: Axes | None = None) -> Axes:
+def dendrogram(model: HierarchicalClusterer, *, n_leaves: int = 30, ax: Axes | None = None) -> Axes:
     """Draw the last merges of the hierarchy, however deep it is.
 
     Parameters
@@ -224,6 +235,69 @@ def embedding(Z: ArrayLike, y: ArrayLike | None = None, *, ax: Axes | None = Non
     return ax
 
 
+@with_shared_docs
+def cluster_sizes(
+    frames: Iterable[ArrayLike],
+    *,
+    times: ArrayLike | None = None,
+    n_largest: int = 18,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the size of each tracked cluster through time. A line has a gap where it was missing.
+
+    Parameters
+    ----------
+    frames : iterable of array-like
+        What `Tracker.update` returned for each frame. A generator will do, and is not stored.
+    times : array-like of shape (n_frames,), optional
+        The time of each frame. The default is its number.
+    n_largest : int, default 18
+        How many clusters to draw: those that grew largest. Up to 18 get a legend of their ids.
+    {ax}
+
+    Examples
+    --------
+    >>> from manifoldc import FriendsOfFriends, Tracker, plot
+    >>> tracker = Tracker(FriendsOfFriends(1))
+    >>> frames = [[[0], [1], [5]], [[0], [1], [2], [5]]]
+    >>> ax = plot.cluster_sizes(tracker.update(frame) for frame in frames)
+    >>> [line.get_ydata().tolist() for line in ax.lines]
+    [[2.0, 3.0], [1.0, 1.0]]
+    """
+    n_largest = check_count("n_largest", n_largest)
+    ids, sizes = _size_table(frames, n_largest)
+    when = np.arange(len(sizes)) if times is None else as_vector("times", times, len(sizes))
+
+    ax = ax or _new_axes()
+    for place, cluster in enumerate(ids):
+        colour = _COLOURS[place % len(_COLOURS)]
+        ax.plot(when, sizes[:, place], ".-", markersize=3, color=colour, label=str(cluster))
+    if 0 < len(ids) <= len(_COLOURS):
+        ax.legend(title="id", fontsize="small", ncols=1 + len(ids) // _CLASSES_PER_COLUMN)
+    ax.set(xlabel="frame" if times is None else "time", ylabel="rows in the cluster")
+    ax.set_ylim(bottom=0)
+    return ax
+
+
+def _size_table(frames: Iterable[ArrayLike], n_largest: int) -> tuple[np.ndarray, Floats]:
+    """Return the ids that grew largest, and their sizes by frame, with NaN where they were away."""
+    tallies = []
+    for frame in frames:
+        n_rows = np.size(frame)
+        ids = as_integers("a frame's ids", frame, n_rows)
+        tallies.append(np.unique(ids[ids >= 0], return_counts=True))
+    if not tallies:
+        raise ValueError("frames is empty; it needs the ids of at least one frame")
+    all_ids, all_sizes = (np.concatenate(each) for each in zip(*tallies, strict=True))
+    by_size = all_ids[np.argsort(-all_sizes, kind="stable")]
+    chosen = np.sort(by_size[np.sort(np.unique(by_size, return_index=True)[1])[:n_largest]])
+
+    table = np.full((len(tallies), len(chosen)), np.nan)
+    for row, (ids, sizes) in zip(table, tallies, strict=True):
+        row[np.isin(chosen, ids)] = sizes[np.isin(ids, chosen)]
+    return chosen, table
+
+
 def _leaves(linkage: Floats, first_merge: int) -> list[int]:
     """Return the nodes that the merges from `first_merge` on start from, from left to right."""
     n_rows = len(linkage) + 1
@@ -273,7 +347,7 @@ def _plane(ax: Axes | None, X: ArrayLike, n_rows: int | None) -> tuple[Axes, Flo
 
 
 def _noise(model: Clusterer) -> Mask:
-    return getattr(model, "noise_mask_", np.zeros(len(model.labels_), bool))
+    return getattr(model, "noise_mask_", False) | (model.labels_ < 0)
 
 
 def _dot_area(points: Floats) -> float:

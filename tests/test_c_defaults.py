@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import plain
 import pytest
 from numpy.testing import assert_equal
 from samples import noisy_blobs
@@ -150,14 +151,47 @@ def ghcpc_on_a_graph(c):
 
 
 def nearest_rows(c):
-    """Python has no public name for this search, which `Tracker` uses."""
+    """Python has no name for this search, so NumPy stands in."""
     c.on_rows("mc_pha", integers(N))
     predictor = ctypes.c_void_p()
     found = [integers(len(NEW_ROWS)), np.zeros(len(NEW_ROWS))]
     c("mc_predictor_new", c.model(), X, D, c.options(), ctypes.byref(predictor))
     c("mc_nearest", predictor, NEW_ROWS, len(NEW_ROWS), D, *found)
     c.dll.mc_predictor_free(predictor)
-    return mc.PHA().fit(X)._fitted.index(None).nearest(NEW_ROWS, None), found
+    distances = plain.distances(NEW_ROWS, X)
+    return [distances.argmin(axis=1), distances.min(axis=1)], found
+
+
+def friends_of_friends(c):
+    return mc.FriendsOfFriends(0.5).fit_predict(X), *c.on_rows(
+        "mc_friends_of_friends", integers(N), cutoff=0.5
+    )
+
+
+def cluster_properties(c):
+    labels = mc.GHCPC().fit_predict(X)
+    expected = mc.cluster_properties(X, labels)[1:]
+    found = [np.zeros_like(each) for each in expected]
+    wanted = c_struct("mc_properties")(*map(as_argument, found))
+    c.on_rows("mc_cluster_properties", labels, labels.max() + 1, wanted)
+    return list(expected), found
+
+
+def tracker(c):
+    """The clusters move, go missing for as long as the default memory lasts, and return."""
+    c.dll.mc_tracker_new.restype = ctypes.c_void_p
+    c.dll.mc_last_tracks.restype = ctypes.POINTER(c_struct("mc_tracks"))
+    handle, in_python = ctypes.c_void_p(c.dll.mc_tracker_new()), mc.Tracker(mc.PHA(3))
+    expected, found = [], []
+    for frame in [X, X + 1, X[:0], X[:0], X[:0], X + 1]:
+        found.append(np.zeros(len(frame), np.int64))
+        c("mc_pha", frame, len(frame), D, c.options(n_clusters=3), integers(N))
+        c("mc_track", handle, c.model(), frame, D, c.options(), None, found[-1])
+        tracks = c.dll.mc_last_tracks(handle).contents
+        c("mc_tracker_resume", handle, tracks.checkpoint, tracks.checkpoint_size)
+        expected.append(in_python.update(frame))
+    c.dll.mc_tracker_free(handle)
+    return expected, found
 
 
 def embedder(c, estimator, search, **given):
@@ -241,7 +275,10 @@ COMPARISONS = {
     ),
     "PHA": (lambda c: clusterer(c, mc.PHA, "mc_pha"), "metric scale"),
     "CSPV": (lambda c: clusterer(c, mc.CSPV, "mc_cspv"), "metric scale"),
-    "Tracker": (nearest_rows, "metric"),
+    "FriendsOfFriends": (friends_of_friends, "metric min_samples"),
+    "nearest rows": (nearest_rows, "metric"),
+    "cluster_properties": (cluster_properties, ""),
+    "Tracker": (tracker, "memory max_shift"),
     "NPE": (lambda c: embedder(c, mc.NPE, "mc_neighbors", decay=0), "n_neighbors reg"),
     "GNPE": (
         lambda c: embedder(c, mc.GNPE, "mc_geodesic_neighbors", graph_neighbors=2),
@@ -259,7 +296,7 @@ COMPARISONS = {
     "shortest_paths": (shortest_paths, ""),
     "geodesic_distances": (geodesic_distances, "metric n_neighbors"),
 }
-ONLY_IN_PYTHON = {"get_include", "get_library_dir", "load", "save"}
+ONLY_IN_PYTHON = {"ClusterProperties", "Event", "get_include", "get_library_dir", "load", "save"}
 OTHER_DEFAULTS = {
     "metric": 2,
     "assign_noise": 0,
@@ -270,6 +307,9 @@ OTHER_DEFAULTS = {
     "min_cluster_fraction": 0,
     "reg": 0.2,
     "decay": 0.5,
+    "min_samples": 2,
+    "memory": 2,
+    "max_shift": 0,
 }
 
 

@@ -20,6 +20,16 @@ HEADER = re.sub(r"(?s)/\*.*?\*/", "", Path(mc.get_include(), "manifoldc.h").read
 FUNCTIONS = set(re.findall(r"(?m)^MC_API [^(]*?(\w+)\(", HEADER))
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 FRAMES = [f"frame {frame}: 2 clusters, the largest of 250" for frame in range(8)]
+DROPLETS = """\
+frame 0: birth of 0
+frame 0: birth of 1
+frame 0: droplet 0 has 343 particles at x = 8.0, radius 3.5
+frame 0: droplet 1 has 216 particles at x = 24.5, radius 3.0
+frame 4: droplet 0 has 343 particles at x = 8.0, radius 3.5
+frame 4: droplet 1 has 216 particles at x = 28.5, radius 3.0
+frame 7: merge of 0 and 1
+frame 8: droplet 0 has 559 particles at x = 5.9, radius 4.2
+"""
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses a Unix compiler's flags")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads ELF files")
@@ -100,11 +110,12 @@ def test_c_examples_build_with_cmake(moved, tmp_path):
     build, found = tmp_path / "build", ask("--cmake-dir", package=moved)
     run("cmake", "-S", EXAMPLES / "c", "-B", build, f"-Dmanifoldc_DIR={found}")
     run("cmake", "--build", build, "--config", "Release")
-    programs = {"frames": build / "frames", "model": build / "model"}
+    programs = {name: build / name for name in ("frames", "model", "droplets")}
     if os.name == "nt":
         programs = {name: next(build.rglob(f"{name}.exe")) for name in programs}
         shutil.copy(moved / "lib" / "libmanifoldc.dll", programs["model"].parent)
     assert run(programs["frames"]).splitlines() == FRAMES
+    assert run(programs["droplets"]) == DROPLETS
     assert run(programs["model"]).splitlines()[-4:] == [
         "90: 2 of 3, 1 of 2",
         "91: 2 of 3, 1 of 2",
@@ -141,8 +152,26 @@ def test_pkg_config_follows_the_package(tmp_path):
 @posix
 def test_fortran_example(tmp_path):
     flags = ["-std=f2008", "-Wall", "-Werror", *shlex.split(ask("--libs"))]
-    run("gfortran", EXAMPLES / "fortran" / "droplets.f90", *flags, "-o", tmp_path / "droplets")
-    assert run(tmp_path / "droplets").strip() == "2 clusters, the largest of 250"
+    sources = [EXAMPLES / "fortran" / f"{name}.f90" for name in ("manifoldc", "droplets")]
+    run("gfortran", *sources, *flags, "-o", "droplets", cwd=tmp_path)
+    assert run(tmp_path / "droplets") == DROPLETS
+
+
+@pytest.mark.parametrize("name", ["mc_options", "mc_properties", "mc_event", "mc_tracks"])
+def test_fortran_types_follow_the_header(name):
+    module = (EXAMPLES / "fortran" / "manifoldc.f90").read_text("utf-8")
+    body = re.search(rf"(?s):: {name}\n(.*?)end type", module)[1].replace(" = c_null_ptr", "")
+    in_fortran = [
+        (kind, field)
+        for kind, fields in re.findall(r"\(c_(\w+)\) :: (.*)", body)
+        for field in fields.split(", ")
+    ]
+    fields = re.search(rf"typedef struct {name} \{{([^}}]*)\}}", HEADER)[1].split(";")[:-1]
+    in_c = [
+        ("ptr" if "*" in field else field.split()[0], re.findall(r"\w+", field)[-1])
+        for field in fields
+    ]
+    assert in_fortran == in_c[: len(in_fortran) if name == "mc_options" else None]
 
 
 @posix

@@ -13,7 +13,7 @@ PACKAGE = ROOT / "manifoldc"
 CORE = PACKAGE / "core"
 # Each may import only from itself and from those before it. "core" is the two .pyx files.
 LAYERS = ["header", "runtime", "space", "graph", "potential", "model", "hcpc", "ghcpc"]
-LAYERS += ["embedding", "calls", "core"]
+LAYERS += ["embedding", "frames", "calls", "core"]
 PYTHON_LAYERS = ["_binding", "_support", "_base", "manifoldc"]
 SOURCES = sorted(path for path in CORE.rglob("*.p[xy][dix]") if path.stat().st_size)
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

@@ -8,6 +8,7 @@ import runpy
 import subprocess
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     [
         ("rings", r"GHCPC: 3 clusters.*\nHCPC: 3 clusters.*\nSaved .*rings\.png"),
         ("droplets", r"(.*ids \[0, 1, 2\].*\n){2}.*ids \[0, 1\].*\n.*ids \[0, 1, 3\]"),
+        ("mdanalysis_droplets", r"birth.*\n.*birth.*\n60 ps: .*'merge', id=0, others=\(1,\)"),
         ("digits", r"accuracy 0\.9[6-9].*\n.*index 0\.[7-9]"),
         ("table", r"New readings: \[0, 2, -1\]"),
         ("dask_frames", r"\[2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4\]"),
@@ -41,6 +43,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def test_example(name, expected):
     if name.startswith("dask"):
         pytest.importorskip("distributed")
+    if name.startswith("mdanalysis") and not find_spec("MDAnalysis"):
+        pytest.skip("needs MDAnalysis")
     command = [sys.executable, "-X", "utf8", ROOT / "examples" / f"{name}.py"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_array_equal
-from samples import CLUSTERERS, noisy_blobs
+from samples import CLUSTERERS, noisy_blobs, three_blobs
 
 import manifoldc as mc
 
@@ -58,3 +58,24 @@ def test_users_text_stays_text():
 def test_other_rows_than_the_fits():
     with pytest.raises(ValueError, match="X has 2 rows, but the model was fitted to 3"):
         mc.plot.clusters(mc.PHA().fit(np.eye(3)), np.eye(2))
+
+
+@pytest.mark.parametrize(("smallest", "title"), [(55, "2 clusters, 50 noise"), (99, "0 clusters")])
+def test_friends_of_friends(smallest, title):
+    model = mc.FriendsOfFriends(3, min_cluster_size=smallest).fit(three_blobs())
+    ax = mc.plot.clusters(model, three_blobs())
+    assert ax.get_title().startswith(title)
+    assert len(ax.collections[0].get_offsets()) == model.noise_mask_.sum()
+
+
+def test_cluster_sizes():
+    frames = [[5, 5, 9, -1], [], [9, 9, 9, 2, 5], [-1]]
+    ax = mc.plot.cluster_sizes(iter(frames), times=[0, 10, 20, 30], n_largest=2)
+    assert [line.get_label() for line in ax.lines] == ["5", "9"]
+    assert_array_equal(
+        [line.get_ydata() for line in ax.lines], [[2, np.nan, 1, np.nan], [1, np.nan, 3, np.nan]]
+    )
+    assert ax.lines[0].get_xdata().tolist() == [0, 10, 20, 30]
+    assert not mc.plot.cluster_sizes([[-1]]).lines
+    with pytest.raises(ValueError, match="frames is empty"):
+        mc.plot.cluster_sizes([])

@@ -32,6 +32,16 @@ def test_clusterer_checks(clusterer):
     estimator_checks.check_clusterer_compute_labels_predict(clusterer.__name__, clusterer())
 
 
+@pytest.mark.parametrize("min_samples", [1, 3])
+def test_friends_of_friends_checks(min_samples):
+    model = mc.FriendsOfFriends(0.5, min_samples=min_samples)
+    assert is_clusterer(model)
+    estimator_checks.check_estimator(model)
+    estimator_checks.check_dataframe_column_names_consistency("FriendsOfFriends", model)
+    estimator_checks.check_clustering("FriendsOfFriends", model)
+    estimator_checks.check_clusterer_compute_labels_predict("FriendsOfFriends", model)
+
+
 @pytest.mark.parametrize("clusterer", CLUSTERERS)
 def test_pipeline_pickle_and_clone(clusterer):
     pipeline = make_pipeline(StandardScaler(), for_three(clusterer, n_threads=1))

@@ -1,5 +1,6 @@
 import json
 import os
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -79,19 +80,50 @@ def test_one_row_and_odd_column_labels(path):
     assert_array_equal(mc.load(path).predict(frame), [0])
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_version_1_files_open(estimator):
+def test_columns_that_are_tuples_of_timestamps(path):
+    names = pd.MultiIndex.from_product([["sales"], pd.date_range("2020", periods=2)])
+    frame = pd.DataFrame(three_blobs(), columns=names)
+    model = mc.PHA(3).fit(frame)
+    for _ in range(2):
+        model = round_trip(model, path)
+        assert_array_equal(model.predict(frame), TRUTH)
+        with pytest.raises(ValueError, match="same order"):
+            model.predict(frame.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("min_samples", [1, 5, 1000])
+def test_friends_of_friends(min_samples, path):
+    model = mc.FriendsOfFriends(0.7, min_samples=min_samples, box=[[70, 0], [20, 70]])
+    loaded = round_trip(model.fit(FRAME, sample_weight=np.arange(180) % 4), path)
+    assert (model.n_clusters_ == 0) == (min_samples == 1000)
+    assert_array_equal(loaded.predict(FRAME + 0.2), model.predict(FRAME + 0.2))
+
+
+@pytest.mark.parametrize("name", ["probabilities_", "cluster_scores_", "suggested_counts_"])
+def test_version_1_files_say_what_they_lack(name, path):
+    model = round_trip(mc.load(STORED / "GHCPC-1.npz"), path)
+    assert (model.min_gap, model.noise_threshold) == (None, 1)
+    with pytest.raises(AttributeError, match=f"no {name[:-1]}, .* earlier release; fit again"):
+        getattr(model, name)
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.glob("*.npz")), ids=lambda path: path.stem)
+def test_files_of_every_format_open(stored):
     """Each was fitted to every third row of the blobs. They are never written again."""
-    model, X = mc.load(STORED / f"{estimator.__name__}-1.npz"), three_blobs()
-    assert type(model) is estimator
+    model, X = mc.load(stored), three_blobs()
+    assert type(model).__name__ == stored.stem.partition("-")[0]
+    if isinstance(model, mc.Tracker):
+        assert_array_equal(model.update(X[70:]), TRUTH[70:])
+        return
     assert list(model.feature_names_in_) == ["x", "y"]
-    if estimator in CLUSTERERS:
-        assert_array_equal(model.predict(X), TRUTH)
+    if isinstance(model, mc.NPE | mc.GNPE):
+        assert_allclose(model.transform(X), (X - X[::3].mean(axis=0)) @ model.components_.T)
+        return
+    assert_array_equal(model.predict(X), TRUTH)
+    if type(model) in CLUSTERERS:
         assert_array_equal(model.cut(3), TRUTH[::3])
         assert_allclose(model.rho_, np.linalg.norm(X[::3] - X[::3][model.parent_], axis=1))
         assert model.linkage_.shape == (59, 4)
-    else:
-        assert_allclose(model.transform(X), (X - X[::3].mean(axis=0)) @ model.components_.T)
 
 
 def test_damage_anywhere_is_noticed_or_harmless(path):
@@ -112,19 +144,42 @@ def test_damage_anywhere_is_noticed_or_harmless(path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"header": {"format_version": 2}}, "version 2, newer.*upgrade"),
+        ({"header": {"format_version": 3}}, "version 3, newer.*upgrade"),
         ({"header": {"estimator": "Other"}}, "damaged"),
         ({"rho": np.zeros(3)}, "rho has shape"),
         ({"rank": np.full(180, 180, np.int32)}, "out of range"),
         ({"merges": np.zeros(358, np.int32)}, "cycle"),
-        ({"labels": np.zeros(180, object)}, "allow_pickle"),
+        ({"labels": np.zeros(180, object)}, "labels"),
+        ({"labels": np.zeros(180)}, "labels has dtype float64"),
+        ({"labels": np.full(180, 180, np.int32)}, "labels has the value 180"),
+        ({"labels": np.full(180, -2, np.int32)}, "labels has the value -2"),
+        ({"parent": np.full(180, -1, np.int32)}, "parent has the value -1"),
+        ({"centers": np.full(3, 180, np.int32)}, "centers has the value 180"),
+        ({"potential": np.full(180, np.nan)}, "potential has the value nan"),
+        ({"X": np.full((180, 2), np.inf, np.float32)}, "X has the value inf"),
     ],
 )
 def test_files_that_are_refused(changes, cause, path):
-    mc.save(mc.PHA().fit(FRAME), path)
+    mc.save(mc.PHA(3).fit(FRAME), path)
     rewrite(path, **changes)
     with pytest.raises(ValueError, match=cause):
         mc.load(path)
+
+
+@pytest.mark.parametrize("name", ["header", "rho", "X", "components"])
+def test_an_array_of_the_wrong_size_is_not_read(name, path):
+    mc.save((mc.NPE() if name == "components" else mc.PHA()).fit(FRAME), path)
+    huge = np.array("x" * 5_000_000) if name == "header" else np.zeros((1_250_000, 2))
+    with np.load(path) as file:
+        arrays = dict(file) | {name: huge}
+    with path.open("wb") as file:
+        np.savez_compressed(file, **arrays)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=f"damaged.*{name}"):
+        mc.load(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < huge.nbytes / 10
 
 
 def drop_from_fit(path, name):
@@ -148,7 +203,7 @@ def test_a_file_without_an_optional_result(path):
     drop_from_fit(path, "outlier_score")
     model = mc.load(path)
     assert_array_equal(model.predict(FRAME), TRUTH)
-    with pytest.raises(AttributeError, match="without its outlier_score; fit again"):
+    with pytest.raises(AttributeError, match=r"no outlier_score, .*; fit again"):
         _ = model.outlier_score_
 
 

@@ -10,3 +10,6 @@ target_link_libraries(frames PRIVATE manifoldc::static)
 
 add_executable(model model.c)
 target_link_libraries(model PRIVATE manifoldc::shared)
+
+add_executable(droplets droplets.c)
+target_link_libraries(droplets PRIVATE manifoldc::static)

@@ -22,7 +22,7 @@ from manifoldc._support.progress import as_listener
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from manifoldc._support.types import Floats, Indices, Mask, Matrix, Metric, Model, Progress
+    from manifoldc._support.types import Floats, Indices, Matrix, Metric, Model, Progress
 
 
 class Clustering(Fitted):
@@ -30,6 +30,7 @@ class Clustering(Fitted):
 
     X: Matrix | None = None  # a copy of the fitted rows in their own precision, unless precomputed
     box: Floats | None = None
+    cutoff = 0.0  # of friends of friends
 
     def __init__(self, model: Model, metric: str, assign_noise: bool) -> None:
         self.model = model
@@ -41,7 +42,9 @@ class Clustering(Fitted):
         """Return one of the model's arrays, as a copy that the caller may change."""
         if name not in self.cache:
             if self.model[name] is None:
-                raise AttributeError(f"this fit was stored without its {name}; fit again")
+                raise AttributeError(
+                    f"this fit has no {name}, as it was stored by an earlier release; fit again"
+                )
             self.cache[name] = np.frombuffer(self.model[name], MODEL_DTYPES[name]).copy()
         return self.cache[name]
 
@@ -52,18 +55,15 @@ class Clustering(Fitted):
         return self.cache["linkage"]
 
     def predictor(self, n_threads: int | None) -> extension.Predictor:
-        """Return the search index over all of the fitted rows."""
+        """Return the search index over the fitted rows."""
         if "predictor" not in self.cache:
-            self.cache["predictor"] = self.index(n_threads)
+            options = Options(
+                metric=self.metric, assign_noise=self.assign_noise, box=self.box, cutoff=self.cutoff
+            )
+            self.cache["predictor"] = extension.Predictor(
+                self.model, self.X, self.n_features, options, n_threads
+            )
         return self.cache["predictor"]
-
-    def index(self, n_threads: int | None, only: Mask | None = None) -> extension.Predictor:
-        """Build a search index over the fitted rows, or only some of them."""
-        model = self.model
-        if only is not None:  # an index leaves out the rows of weight 0
-            model = {**model, "weights": only.astype(np.float64)}
-        options = Options(metric=self.metric, assign_noise=self.assign_noise, box=self.box)
-        return extension.Predictor(model, self.X, self.n_features, options, n_threads)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "cache": {}}
@@ -123,7 +123,8 @@ class Clusterer(Estimator[Clustering]):
         """Give each new row the label of its nearest fitted row.
 
         The first call builds a search index. After a fit with ``assign_noise=False``, a row
-        far from the fitted ones gets -1.
+        far from the fitted ones gets -1. `FriendsOfFriends` looks only at its core rows, and
+        gives -1 beyond the cutoff.
 
         Parameters
         ----------
@@ -150,6 +151,49 @@ class Clusterer(Estimator[Clustering]):
         rows = self._new_rows(X, fitted)
         return fitted.predictor(self.n_threads).predict(rows, self.n_threads, listener)
 
+    @property
+    def labels_(self) -> Indices:
+        """Each row's cluster, numbered from 0 by falling size."""
+        return self._fit_or_raise().array("labels")
+
+    @property
+    def n_clusters_(self) -> int:
+        """The number of clusters."""
+        return self._fit_or_raise().model["n_clusters"]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "clusterer"
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags
+
+    def _options(self, box: Floats | None, weights: Floats | None) -> Options:
+        """Return the method's own parameters for the core, with these two checked arrays."""
+        raise NotImplementedError
+
+    def _cluster(self, X: Any, sample_weight: Any) -> Clustering:
+        """Return a new fit, and leave the estimator as it is."""
+        rows = as_matrix(X)
+        n_rows, n_features = rows.shape
+        box = as_box(self.box, n_features)
+        options = self._options(box, as_weights(sample_weight, n_rows))
+        listener = as_listener(self.progress)
+        labels, model = extension.fit(self._method, rows, options, self.n_threads, listener)
+
+        fitted = Clustering(model, self.metric, options.assign_noise)
+        fitted.n_features = n_features
+        fitted.box = box
+        fitted.cutoff = options.cutoff
+        if self.metric != "precomputed":
+            fitted.X = rows.copy()
+        fitted.cache["labels"] = labels
+        return fitted
+
+
+class HierarchicalClusterer(Clusterer):
+    """A clusterer whose fit has a potential, a tree and a hierarchy to cut."""
+
     def cut(self, n_clusters: int) -> Indices:
         """Return the labels that a fit with this count would give, without fitting again.
 
@@ -170,16 +214,6 @@ class Clusterer(Estimator[Clustering]):
         """
         fitted = self._check_fitted()
         return extension.cut(fitted.model, n_clusters, fitted.assign_noise)
-
-    @property
-    def labels_(self) -> Indices:
-        """Each row's cluster, numbered from 0 by falling size."""
-        return self._fit_or_raise().array("labels")
-
-    @property
-    def n_clusters_(self) -> int:
-        """The number of clusters."""
-        return self._fit_or_raise().model["n_clusters"]
 
     @property
     def potential_(self) -> Floats:
@@ -205,31 +239,3 @@ class Clusterer(Estimator[Clustering]):
     def linkage_(self) -> Floats:
         """The hierarchy that `cut` cuts, as SciPy's linkage matrix. Built on first use."""
         return self._fit_or_raise().linkage()
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "clusterer"
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        tags.input_tags.positive_only = self.metric == "precomputed"
-        return tags
-
-    def _options(self, box: Floats | None, weights: Floats | None) -> Options:
-        """Return the method's own parameters for the core, with these two checked arrays."""
-        raise NotImplementedError
-
-    def _cluster(self, X: Any, sample_weight: Any) -> Clustering:
-        """Return a new fit, and leave the estimator as it is."""
-        rows = as_matrix(X)
-        n_rows, n_features = rows.shape
-        box = as_box(self.box, n_features)
-        options = self._options(box, as_weights(sample_weight, n_rows))
-        listener = as_listener(self.progress)
-        labels, model = extension.fit(self._method, rows, options, self.n_threads, listener)
-
-        fitted = Clustering(model, self.metric, options.assign_noise)
-        fitted.n_features = n_features
-        fitted.box = box
-        if self.metric != "precomputed":
-            fitted.X = rows.copy()
-        fitted.cache["labels"] = labels
-        return fitted

@@ -81,6 +81,13 @@ class Estimator(Generic[FittedT]):
         """Return the constructor's parameters, with their defaults."""
         return {name: each.default for name, each in inspect.signature(cls).parameters.items()}
 
+    def _unfitted_copy(self) -> Self:
+        """Return an estimator with the same parameters, without the cost of reading a signature."""
+        copied = object.__new__(type(self))
+        vars(copied).update(vars(self))
+        vars(copied).pop("_fitted", None)
+        return copied
+
     def _fit_or_raise(self) -> FittedT:
         """Return the fit, for an attribute."""
         try:
@@ -102,7 +109,7 @@ class Estimator(Generic[FittedT]):
     def _new_rows(self, X: Any, fitted: Fitted) -> Matrix:
         """Return X as a matrix, once its columns are known to be those of the fit."""
         if fitted.columns is not None:
-            _check_columns(fitted.columns, column_names(X))
+            check_columns(fitted.columns, column_names(X))
         matrix = as_matrix(X)
         self._check_width(matrix.shape[1], fitted)
         return matrix
@@ -115,7 +122,7 @@ class Estimator(Generic[FittedT]):
             )
 
 
-def _check_columns(fitted: list[Any], given: list[Any] | None) -> None:
+def check_columns(fitted: list[Any], given: list[Any] | None) -> None:
     """Refuse other columns in scikit-learn's words, which its checks and its users know."""
     if given is None:
         return

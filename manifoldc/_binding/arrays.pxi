@@ -2,6 +2,7 @@
 
 cdef object BOOL = dtype("bool")
 cdef object INT32 = dtype("int32")
+cdef object INT64 = dtype("int64")
 cdef object FLOAT32 = dtype("float32")
 cdef object FLOAT64 = dtype("float64")
 

@@ -100,20 +100,3 @@ cdef class Predictor:
             status = lib.mc_predict_graph(call.workspace, self.predictor, &graph, labels_out)
         call.finish(status)
         return labels
-
-    def nearest(self, X, n_threads):
-        """Return the nearest fitted rows, and the distances to them."""
-        layout = default_options()
-        rows = view_rows(X, &layout)
-        nearest = empty(rows.n, INT32)
-        distances = empty(rows.n, FLOAT64)
-        nearest_out = <int32_t*>address_of(nearest)
-        distances_out = <double*>address_of(distances)
-        call = start_call(n_threads)
-        with nogil:
-            status = lib.mc_nearest_strided(
-                call.workspace, self.predictor, rows.x, rows.n, rows.d, &layout, nearest_out,
-                distances_out,
-            )
-        call.finish(status)
-        return nearest, distances

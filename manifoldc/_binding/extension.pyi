@@ -1,7 +1,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from manifoldc._support.types import Floats, Graph, Indices, Listener, Mask, Matrix, Model
 
@@ -16,7 +16,7 @@ def release_memory() -> None: ...
 
 # options.pxi
 
-def check_count(name: str, value: object) -> int: ...
+def check_count(name: str, value: object, least: int = 1) -> int: ...
 def check_number(name: str, value: object) -> float: ...
 def check_flag(name: str, value: object) -> bool: ...
 
@@ -57,7 +57,25 @@ class Predictor:
     def predict_graph(
         self, arrays: Graph, n_threads: int | None, listener: Listener | None
     ) -> Indices: ...
-    def nearest(self, X: Matrix, n_threads: int | None) -> tuple[Indices, Floats]: ...
+
+# frames.pxi
+
+def cluster_properties(
+    X: Matrix, labels: Indices, n_clusters: int, options: Options, n_threads: int | None
+) -> dict[str, Any]: ...
+
+class Tracks:
+    def __init__(self, checkpoint: bytes | None = None) -> None: ...
+    def update(
+        self,
+        model: Model | None,
+        X: Matrix | None,
+        options: Options,
+        particle_ids: NDArray[np.int64] | None,
+        n_threads: int | None,
+    ) -> NDArray[np.int64]: ...
+    def last(self) -> tuple[int, bytes, bytes, bytes]: ...
+    def checkpoint(self) -> bytes: ...
 
 # stages.pxi
 

@@ -11,6 +11,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.number cimport PyIndex_Check
 from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memset
 
 cimport manifoldc.core.header as lib
 from manifoldc.core.header cimport (
@@ -19,6 +20,7 @@ from manifoldc.core.header cimport (
 from manifoldc.core.runtime.platform cimport clock_seconds
 
 import os
+from _thread import allocate_lock
 
 from numpy import bool_, dtype, empty, floating
 
@@ -30,6 +32,7 @@ include "call.pxi"
 include "options.pxi"
 include "from_header.pxi"  # written by the build: Options, and the fields of a model
 include "clustering.pxi"
+include "frames.pxi"
 include "stages.pxi"
 include "graphs.pxi"
 

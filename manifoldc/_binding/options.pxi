@@ -10,12 +10,12 @@ cdef object OMITTED = object()
 cdef object LARGEST_COUNT = lib.MC_MAX_ROWS
 
 
-cpdef Py_ssize_t check_count(str name, value) except -1:
-    """Return a parameter that must be a positive integer."""
+cpdef Py_ssize_t check_count(str name, value, Py_ssize_t least=1) except -1:
+    """Return a parameter that must be an integer of at least `least`."""
     if isinstance(value, bool) or not PyIndex_Check(value):
         raise TypeError(f"{name} must be an integer, not {value!r}")
-    if not 1 <= value <= LARGEST_COUNT:
-        raise ValueError(f"{name} must be from 1 to {LARGEST_COUNT:,}, not {value}")
+    if not least <= value <= LARGEST_COUNT:
+        raise ValueError(f"{name} must be from {least} to {LARGEST_COUNT:,}, not {value}")
     return value
 
 
@@ -40,7 +40,7 @@ cpdef bint check_flag(str name, value) except -1:
 cdef int read_count(str name, value, size_t* field) except -1:
     if value is None and field[0] == 0:
         return 0
-    field[0] = check_count(name, value)
+    field[0] = check_count(name, value, 0 if name == "memory" else 1)
     return 0
 
 

@@ -89,6 +89,19 @@ def box_shapes(n_features: int) -> list[tuple[int, ...]]:
     return [(n_features,), (n_features, n_features), *lengths_and_angles]
 
 
+def as_integers(name: str, values: Any, n_rows: int) -> np.ndarray:
+    """Return one int64 for each row. Whole floats will do, as text files are read into those."""
+    array = _as_array(name, values)
+    if array.shape != (n_rows,):
+        raise ValueError(f"{name} must have shape ({n_rows},), one a row, not {array.shape}")
+    if array.dtype.kind == "f":
+        is_whole = (array == np.floor(array)) & (np.abs(array) < np.float64(2**63))
+        _refuse(name, ~is_whole, "a value that is not a whole number")
+    elif array.dtype.kind not in "iu":
+        raise TypeError(f"{name} must be integers, not of dtype {array.dtype}")
+    return np.require(array, np.int64, ["C", "A"])
+
+
 def as_groups(name: str, labels: Any, n_rows: int) -> Indices:
     """Return a number from 0 for each row, the same for rows whose labels are the same."""
     array = _as_array(name, labels)

@@ -28,8 +28,15 @@ cdef extern from "manifoldc.h" nogil:
         MC_HAVERSINE
         MC_CORRELATION
 
+    ctypedef enum mc_event_kind:
+        MC_BIRTH
+        MC_DEATH
+        MC_MERGE
+        MC_SPLIT
+
     ctypedef struct mc_workspace
     ctypedef struct mc_predictor
+    ctypedef struct mc_tracker
     ctypedef int (*mc_progress)(void* context, const char* stage, double fraction) noexcept nogil
 
     ctypedef struct mc_options:
@@ -58,6 +65,10 @@ cdef extern from "manifoldc.h" nogil:
         size_t value_size
         int64_t row_stride
         int64_t column_stride
+        double cutoff
+        size_t min_samples
+        double max_shift
+        size_t memory
 
     ctypedef struct mc_model:
         size_t n_rows
@@ -81,6 +92,30 @@ cdef extern from "manifoldc.h" nogil:
         const double* cluster_scores
         size_t n_suggested
         const int32_t* suggested_counts
+
+    ctypedef struct mc_properties:
+        int64_t* sizes
+        double* masses
+        double* centers
+        double* gyration
+        double* radii
+        uint8_t* percolates
+        double* unwrapped
+
+    ctypedef struct mc_event:
+        int64_t kind
+        int64_t id
+        int64_t other
+
+    ctypedef struct mc_tracks:
+        size_t n_frames
+        size_t n_clusters
+        const int64_t* ids
+        const double* sizes
+        size_t n_events
+        const mc_event* events
+        size_t checkpoint_size
+        const void* checkpoint
 
     ctypedef struct mc_graph:
         size_t n_nodes
@@ -118,6 +153,8 @@ cdef extern from "manifoldc.h" nogil:
             const mc_options* options, int32_t* labels)
     mc_status mc_minimum_linkage(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, int32_t* labels)
+    mc_status mc_friends_of_friends(mc_workspace* workspace, const void* x, size_t n, size_t d,
+            const mc_options* options, int32_t* labels)
     const mc_model* mc_last_model(const mc_workspace* workspace)
     mc_status mc_cut(mc_workspace* workspace, const mc_model* model, size_t n_clusters,
             int assign_noise, int32_t* labels)
@@ -134,6 +171,17 @@ cdef extern from "manifoldc.h" nogil:
     mc_status mc_nearest_strided(mc_workspace* workspace, const mc_predictor* predictor,
             const void* x, size_t n, size_t d, const mc_options* options, int32_t* rows,
             double* distances)
+    mc_status mc_cluster_properties(mc_workspace* workspace, const void* x, size_t n, size_t d,
+            const mc_options* options, const int32_t* labels, size_t n_clusters,
+            const mc_properties* properties)
+    mc_tracker* mc_tracker_new()
+    void mc_tracker_free(mc_tracker* tracker)
+    mc_status mc_track(mc_workspace* workspace, mc_tracker* tracker, const mc_model* model,
+            const void* x, size_t d, const mc_options* options, const int64_t* particle_ids,
+            int64_t* ids)
+    const mc_tracks* mc_last_tracks(const mc_tracker* tracker)
+    mc_status mc_tracker_resume(mc_workspace* workspace, mc_tracker* tracker,
+            const void* checkpoint, size_t size)
     mc_status mc_potential(mc_workspace* workspace, const void* x, size_t n, size_t d,
             const mc_options* options, double* potential)
     mc_status mc_potential_matrix(mc_workspace* workspace, const void* x, size_t n, size_t d,

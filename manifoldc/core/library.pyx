@@ -6,10 +6,11 @@ from libc.stdlib cimport calloc, free, getenv
 from libc.string cimport memcpy, strcmp
 
 from manifoldc.core.calls.options cimport default_options
+from manifoldc.core.frames.tracks cimport Tracker, free_tracker, new_tracker
 from manifoldc.core.header cimport (
     MC_BAD_OPTION, MC_BAD_SHAPE, MC_BAD_VALUE, MC_CANCELLED, MC_NOT_FINITE, MC_NO_MEMORY,
     MC_NULL_POINTER, MC_OK, MC_TOO_FEW_POINTS, MC_TOO_LARGE, mc_model, mc_options, mc_predictor,
-    mc_progress, mc_status, mc_workspace,
+    mc_progress, mc_status, mc_tracker, mc_tracks, mc_workspace,
 )
 from manifoldc.core.model.predictor cimport Predictor, free_predictor
 from manifoldc.core.runtime.arena cimport arena_bytes, free_arena
@@ -152,3 +153,17 @@ cdef public const mc_model* mc_last_model(const mc_workspace* workspace) noexcep
 
 cdef public void mc_predictor_free(mc_predictor* predictor) noexcept nogil:
     free_predictor(<Predictor*>predictor)
+
+
+cdef public mc_tracker* mc_tracker_new() noexcept nogil:
+    return <mc_tracker*>new_tracker()
+
+
+cdef public void mc_tracker_free(mc_tracker* tracker) noexcept nogil:
+    free_tracker(<Tracker*>tracker)
+
+
+cdef public const mc_tracks* mc_last_tracks(const mc_tracker* tracker) noexcept nogil:
+    if tracker == NULL:
+        return NULL
+    return &(<const Tracker*>tracker).view

@@ -107,7 +107,7 @@ typedef struct mc_options {
                                     the classes within which to find neighbours; NULL */
     size_t n_clusters;           /* 0 finds the count */
     size_t n_neighbors;          /* GHCPC and the graphs: 12 */
-    double min_cluster_size;     /* GHCPC: the least weight of a cluster; 0 */
+    double min_cluster_size;     /* GHCPC, friends of friends: a cluster's least weight; 0 */
     double scale;                /* delta is the mean nearest distance over this; 10 */
     double delta;                /* the distance below which the pull is flat; 0 uses scale */
     double tolerance;            /* relative error of a potential; negative, the default, is
@@ -125,6 +125,12 @@ typedef struct mc_options {
     size_t value_size;           /* of x: sizeof(double), the default, or sizeof(float) */
     int64_t row_stride;          /* bytes from a row of x to the next; 0 for d * value_size */
     int64_t column_stride;       /* bytes from a value to the next in its row; 0 for value_size */
+    double cutoff;               /* friends of friends: rows this close are linked; it has no
+                                    default. Properties and tracking use it unless it is 0 */
+    size_t min_samples;          /* friends of friends: the weight near a core row; 1 */
+    double max_shift;            /* tracking: how far a cluster can move; negative, the default,
+                                    is about its width */
+    size_t memory;               /* tracking: the frames that a lost id waits for its cluster; 3 */
 } mc_options;
 
 /* Fill `size` bytes of options with the defaults, for languages that cannot call the next. */
@@ -153,6 +159,10 @@ MC_API mc_status mc_gamma_clusters(mc_workspace *workspace, const void *x, size_
 /* Merges options->groups, or single points, closest pair first. */
 MC_API mc_status mc_minimum_linkage(mc_workspace *workspace, const void *x, size_t n, size_t d,
                                     const mc_options *options, int32_t *labels);
+/* Links the rows within options->cutoff; with min_samples it is DBSCAN. Noise and small groups
+ * get -1. Its model has only labels, noise, reach and weights, and n_points is 0. */
+MC_API mc_status mc_friends_of_friends(mc_workspace *workspace, const void *x, size_t n, size_t d,
+                                       const mc_options *options, int32_t *labels);
 
 /* What a fit found. An array has n_rows entries, unless its comment starts with another length
  * in square brackets, as a C expression of these fields. It is NULL where the method has no
@@ -170,7 +180,8 @@ typedef struct mc_model {
     const double *rho;           /* the distance to the parent */
     const uint8_t *noise;
     const double *outlier_score; /* above 1 for noise */
-    const double *reach;         /* a new row farther than this from its nearest row is noise */
+    const double *reach;         /* a new row farther than this from its nearest row is noise;
+                                    friends of friends has -1 for a row that is not a core one */
     const double *weights;
     const int32_t *rank;         /* of the row's point, in order of coordinates */
     const int32_t *merges;       /* [2 * (n_rows - 1)] a row from each side of each merge */
@@ -215,6 +226,72 @@ MC_API mc_status mc_predict_strided(mc_workspace *workspace, const mc_predictor 
 MC_API mc_status mc_nearest_strided(mc_workspace *workspace, const mc_predictor *predictor,
                                     const void *x, size_t n, size_t d, const mc_options *options,
                                     int32_t *rows, double *distances);
+
+/* ---- Simulations ---- */
+
+/* Where to put the properties of k clusters. Start from all zeros; a NULL is not wanted. */
+typedef struct mc_properties {
+    int64_t *sizes;      /* k counts of rows */
+    double *masses;      /* k sums of options->weights */
+    double *centers;     /* k x d centres of mass, inside the box; NaN where the mass is 0 */
+    double *gyration;    /* k x d x d: the mean of (row - centre) (row - centre)' */
+    double *radii;       /* k roots of its trace */
+    uint8_t *percolates; /* k flags: whether a cluster comes within options->cutoff of its own
+                            image. With no cutoff, the gaps within the cluster set the distance */
+    double *unwrapped;   /* n x d: each row's image in a cluster that is in one piece */
+} mc_properties;
+
+/* Measures the clusters of any n labels from -1 to n_clusters - 1, by Euclidean distance. */
+MC_API mc_status mc_cluster_properties(mc_workspace *workspace, const void *x, size_t n, size_t d,
+                                       const mc_options *options, const int32_t *labels,
+                                       size_t n_clusters, const mc_properties *properties);
+
+/* Gives the clusters of frame after frame ids that last. It owns its memory, which only grows. */
+typedef struct mc_tracker mc_tracker;
+
+typedef enum mc_event_kind {
+    MC_BIRTH = 0,
+    MC_DEATH = 1, /* id has been missing for more than options->memory frames */
+    MC_MERGE = 2, /* other has joined id */
+    MC_SPLIT = 3  /* other has left id */
+} mc_event_kind;
+
+typedef struct mc_event {
+    int64_t kind; /* an mc_event_kind */
+    int64_t id;
+    int64_t other; /* -1 for a birth or a death */
+} mc_event;
+
+/* A tracker after its last frame. */
+typedef struct mc_tracks {
+    size_t n_frames;
+    size_t n_clusters;
+    const int64_t *ids;  /* of each label */
+    const double *sizes; /* of each label: the weight of its rows that are not noise */
+    size_t n_events;
+    const mc_event *events;
+    size_t checkpoint_size;
+    const void *checkpoint; /* all that the tracker knows, as bytes for mc_tracker_resume */
+} mc_tracks;
+
+/* NULL if there is no memory. */
+MC_API mc_tracker *mc_tracker_new(void);
+MC_API void mc_tracker_free(mc_tracker *tracker);
+
+/* Takes the next frame: a fit's model, with its x, d and options. Of the model it reads n_rows,
+ * n_clusters, labels, noise and weights. With particle_ids, a distinct one for each row, clusters
+ * are matched by their members, and with NULL by their places. `ids` gets each row's id, or -1,
+ * and may be NULL. A frame with no rows counts. After an error, the tracker is as it was. */
+MC_API mc_status mc_track(mc_workspace *workspace, mc_tracker *tracker, const mc_model *model,
+                          const void *x, size_t d, const mc_options *options,
+                          const int64_t *particle_ids, int64_t *ids);
+
+/* Its arrays are valid until the next mc_track or mc_tracker_resume on the tracker. */
+MC_API const mc_tracks *mc_last_tracks(const mc_tracker *tracker);
+
+/* Makes a tracker what one was at a checkpoint. After an error, it is as it was. */
+MC_API mc_status mc_tracker_resume(mc_workspace *workspace, mc_tracker *tracker,
+                                   const void *checkpoint, size_t size);
 
 /* ---- Stages ---- */
 

@@ -361,6 +361,84 @@ static mc_status project(const Call *call, mc_workspace *workspace, Trial *t) {
     return (void)call, status;
 }
 
+/* The trial's options, with a cutoff and a min_samples by the seed. */
+static mc_options with_cutoff(const Trial *t) {
+    static const double cutoffs[] = {0.3, 1, 0.02, 2.5, 1e-300, 40, INFINITY};
+    mc_options options = t->in->options;
+    options.cutoff = cutoffs[t->in->seed % COUNT(cutoffs)];
+    options.min_samples = t->in->seed % 3 ? 1 : 4;
+    return options;
+}
+
+static mc_status friends(const Call *call, mc_workspace *workspace, Trial *t) {
+    mc_options options = with_cutoff(t);
+    int32_t *labels = OUTPUT(int32_t, N);
+    TRY(mc_friends_of_friends(workspace, X, t->n, t->d, &options, labels));
+    const mc_model *model = mc_last_model(workspace);
+    if (t->n == 0) return MC_OK;
+    check_labels(labels, N, model->n_clusters, 0);
+    for (size_t i = 0; i < N; i++) CHECK(model->noise[i] == (labels[i] < 0));
+    MIX(model->reach, N);
+    return (void)call, MC_OK;
+}
+
+/* Three interleaved clusters and noise, so that most are spread all over the box. */
+static int32_t *interleaved_labels(const Trial *t) {
+    int32_t *labels = allocate(N, sizeof *labels);
+    for (size_t i = 0; i < N; i++) labels[i] = (int32_t)((i + 1) % 4) - 1;
+    return labels;
+}
+
+static mc_status properties(const Call *call, mc_workspace *workspace, Trial *t) {
+    enum { K = 3 };
+    size_t d = t->in->d, total = 0;
+    mc_options options = t->in->seed % 2 ? with_cutoff(t) : t->in->options;
+    int32_t *labels = interleaved_labels(t);
+    mc_properties wanted = {.sizes = array(t, K, sizeof(int64_t))};
+    wanted.masses = array(t, K, sizeof(double)), wanted.radii = array(t, K, sizeof(double));
+    wanted.centers = array(t, K * d, sizeof(double)), wanted.percolates = array(t, K, 1);
+    if (t->in->seed % 3 != 1) wanted.gyration = array(t, K * d * d, sizeof(double));
+    if (t->in->seed % 3 != 2) wanted.unwrapped = array(t, N * d, sizeof(double));
+    mc_status status = mc_cluster_properties(workspace, X, t->n, t->d, &options,
+                                             required(t, labels), K, required(t, &wanted));
+    for (size_t k = 0; status == MC_OK && t->n > 0 && k < K; k++) {
+        CHECK((wanted.masses[k] > 0) == (wanted.radii[k] >= 0));
+        CHECK(wanted.percolates[k] <= (options.box != NULL));
+        total += (size_t)wanted.sizes[k];
+    }
+    CHECK(status != MC_OK || total == t->n - t->n / 4);
+    discard(labels);
+    return (void)call, status;
+}
+
+/* The same rows in four frames, through a checkpoint. The second frame has other labels. */
+static mc_status track(const Call *call, mc_workspace *workspace, Trial *t) {
+    mc_options options = t->in->options;
+    if (options.metric == MC_PRECOMPUTED) options.metric = MC_MANHATTAN;
+    int32_t *labels = interleaved_labels(t);
+    int64_t *particles = allocate(N, sizeof *particles), *ids = array(t, N, sizeof *ids);
+    for (size_t i = 0; i < N; i++) particles[i] = (int64_t)(i << t->in->seed % 40);
+    mc_tracker *tracker = mc_tracker_new();
+    mc_status status = workspace && !tracker ? MC_NO_MEMORY : MC_OK;
+    for (int frame = 0; frame < 4 && status == MC_OK; frame++) {
+        mc_model model = {.n_rows = t->n, .n_clusters = t->n < 3 ? t->n : 3};
+        model.labels = required(t, labels), model.weights = options.weights;
+        for (size_t i = 0; i < N; i++) labels[i] = frame == 1 ? 0 : (int32_t)((i + 1) % 4) - 1;
+        status = mc_track(workspace, required(t, tracker), required(t, &model), X, t->d, &options,
+                          t->in->seed % 2 ? particles : NULL, ids);
+        const mc_tracks *tracks = mc_last_tracks(tracker);
+        if (status != MC_OK) break;
+        for (size_t i = 0; i < t->n; i++) CHECK(ids[i] == (labels[i] < 0 ? -1 : tracks->ids[labels[i]]));
+        t->digest = mix(t->digest, tracks->checkpoint, tracks->checkpoint_size);
+        status = mc_tracker_resume(workspace, required(t, tracker), required(t, tracks->checkpoint),
+                                   tracks->checkpoint_size);
+    }
+    if (workspace && !tracker) /* Leave a message, as every other error does. */
+        CHECK(mc_tracker_resume(workspace, tracker, labels, 0) == MC_NULL_POINTER);
+    mc_tracker_free(tracker), discard(labels), discard(particles);
+    return (void)call, status;
+}
+
 const Call calls[] = {
     {"ghcpc", fit, mc_ghcpc, READS_WEIGHTS | CALLS_LOG},
     {"hcpc", fit, mc_hcpc, READS_WEIGHTS},
@@ -384,6 +462,9 @@ const Call calls[] = {
     {"geodesic_distances", geodesic_distances, NULL, 0},
     {"reconstruction_weights", reconstruction_weights, NULL, CALLS_EXP},
     {"project", project, NULL, 0},
+    {"friends_of_friends", friends, NULL, READS_WEIGHTS},
+    {"cluster_properties", properties, NULL, READS_WEIGHTS},
+    {"track", track, NULL, READS_WEIGHTS | ALLOCATES},
     {NULL, NULL, NULL, 0},
 };
 

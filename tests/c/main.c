@@ -11,7 +11,8 @@
     X(non_finite_values) X(bad_options) X(bad_values) X(shorter_options) X(known_clusters)   \
     X(known_stages) X(model_lifetime) X(damaged_models) X(degenerate_data) X(random_cases)   \
     X(bad_graphs) X(bad_embeddings) X(approximate_potential) X(thread_counts)                \
-    X(workspace_per_thread) X(cancelling) X(sparse_predictions) X(layouts) X(bad_layouts)
+    X(workspace_per_thread) X(cancelling) X(sparse_predictions) X(layouts) X(bad_layouts)   \
+    X(long_runs) X(checkpoints) X(flat_models)
 #ifdef WRAPPED
 #define TESTS(X) PORTABLE_TESTS(X) X(warm_calls) X(failing_allocations) X(refused_threads)
 #else

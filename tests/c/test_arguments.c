@@ -132,7 +132,8 @@ void test_bad_options(void) {
     REFUSED(bandwidth, NAN), REFUSED(layer_fraction, 0.6), REFUSED(layer_fraction, NAN);
     REFUSED(min_cluster_fraction, -0.1), REFUSED(min_cluster_fraction, NAN);
     REFUSED(graph_neighbors, 0), REFUSED(reg, -1), REFUSED(reg, NAN);
-    REFUSED(decay, -1), REFUSED(decay, NAN);
+    REFUSED(decay, -1), REFUSED(decay, NAN), REFUSED(cutoff, -1), REFUSED(cutoff, NAN);
+    REFUSED(min_samples, 0), REFUSED(max_shift, NAN), REFUSED(memory, SIZE_MAX);
     for (size_t i = 0; i < COUNT(boxes); i++) REFUSED(box, boxes[i]);
     c.options = mc_default_options();
     for (call = calls; call->name; call++) {

@@ -5,17 +5,20 @@ from libc.string cimport memset
 
 from manifoldc.core.calls.call cimport begin_call, check_required, end_call, read_rows
 from manifoldc.core.calls.options cimport read_options
+from manifoldc.core.frames.friends cimport friends_of_friends
 from manifoldc.core.ghcpc.method cimport ghcpc
 from manifoldc.core.hcpc.method cimport hcpc
 from manifoldc.core.hcpc.pha cimport cspv, pha
 from manifoldc.core.hcpc.single_stages cimport gamma_clusters, minimum_linkage
-from manifoldc.core.header cimport MC_OK, mc_graph, mc_model, mc_options, mc_status, mc_workspace
+from manifoldc.core.header cimport (
+    MC_BAD_OPTION, MC_OK, mc_graph, mc_model, mc_options, mc_status, mc_workspace,
+)
 from manifoldc.core.model.cut cimport check_cluster_count
 from manifoldc.core.model.fit cimport Fit, Method, start_fit, start_graph_fit
 from manifoldc.core.model.keep cimport keep_model
 from manifoldc.core.runtime.checks cimport check_pointer
 from manifoldc.core.runtime.progress cimport begin_stage
-from manifoldc.core.runtime.workspace cimport Workspace, failed
+from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 
 
 cdef inline Workspace* begin_clustering(mc_workspace* workspace) noexcept nogil:
@@ -102,6 +105,22 @@ cdef public mc_status mc_minimum_linkage(
     int32_t* labels,
 ) noexcept nogil:
     return cluster_rows(workspace, minimum_linkage, x, n, d, options, labels)
+
+
+cdef public mc_status mc_friends_of_friends(
+    mc_workspace* workspace, const void* x, size_t n, size_t d, const mc_options* options,
+    int32_t* labels,
+) noexcept nogil:
+    ws = begin_clustering(workspace)
+    data = read_rows(ws, x, n, d, options)
+    check_required(ws, "labels", labels, n)
+    if failed(ws) or n == 0:
+        return end_clustering(ws)
+    if data.options.cutoff == 0:
+        fail(ws, MC_BAD_OPTION, "cutoff must be above 0", 0, 0)
+        return end_clustering(ws)
+    friends_of_friends(ws, &data, labels)
+    return end_clustering(ws)
 
 
 cdef public mc_status mc_ghcpc_graph(

@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t
 
 from manifoldc.core.calls.call cimport begin_call, check_required, end_call, read_rows
 from manifoldc.core.calls.options cimport check_option, read_options
+from manifoldc.core.frames.friends cimport core_rows_of, is_flat_model
 from manifoldc.core.header cimport (
     MC_BAD_SHAPE, MC_MAX_ROWS, MC_OK, MC_PRECOMPUTED, mc_graph, mc_model, mc_options, mc_predictor,
     mc_status, mc_workspace,
@@ -77,6 +78,7 @@ cdef public mc_status mc_predictor_new(
     mc_workspace* workspace, const mc_model* model, const void* x, size_t d,
     const mc_options* options, mc_predictor** predictor,
 ) noexcept nogil:
+    cdef mc_model cores
     ws = begin_call(workspace)
     check_pointer(ws, "predictor", predictor)
     if failed(ws):
@@ -89,6 +91,9 @@ cdef public mc_status mc_predictor_new(
     check_pointer(ws, "the model's labels", model.labels)
     if failed(ws):
         return end_call(ws)
+    if is_flat_model(model, &data.options):
+        cores = core_rows_of(ws, model, &data)
+        model = &cores
     built = new_predictor(ws, model, &data)
     if end_call(ws) == MC_OK:
         predictor[0] = <mc_predictor*>built

@@ -16,6 +16,8 @@ cdef enum:
     # It must be below n_neighbors, or the geodesic neighbours are the plain ones. With 2, the
     # graph of a surface falls apart, and up to a fifth of the rows reach too few others.
     DEFAULT_GRAPH_NEIGHBORS = 3
+    # An id outlasts a few bad frames, and is gone before another cluster is likely in its place.
+    DEFAULT_MEMORY = 3
 
 
 cdef extern from *:
@@ -23,6 +25,7 @@ cdef extern from *:
     #define DEFAULT_SCALE 10.0
     #define DEFAULT_TOLERANCE (-1.0)
     #define DEFAULT_BANDWIDTH (-1.0)
+    #define DEFAULT_MAX_SHIFT (-1.0)
     #define DEFAULT_LAYER_FRACTION 0.25
     #define DEFAULT_MIN_CLUSTER_FRACTION 0.02
     #define DEFAULT_REG 0.3
@@ -31,9 +34,10 @@ cdef extern from *:
     """
     # The pull is flat only well inside the usual distance to a nearest neighbour.
     const double DEFAULT_SCALE
-    # These two are negative, which asks for a value to be chosen from the data.
+    # These three are negative, which asks for a value to be chosen from the data.
     const double DEFAULT_TOLERANCE
     const double DEFAULT_BANDWIDTH
+    const double DEFAULT_MAX_SHIFT
     # HCPC's layers are the lowest and the highest quarter of the potentials.
     const double DEFAULT_LAYER_FRACTION
     # A few stragglers must not use up one of the clusters that were asked for.
@@ -81,6 +85,9 @@ cdef inline mc_options default_options() noexcept nogil:
     options.decay = DEFAULT_DECAY
     options.noise_threshold = DEFAULT_NOISE_THRESHOLD
     options.value_size = sizeof(double)
+    options.min_samples = 1
+    options.max_shift = DEFAULT_MAX_SHIFT
+    options.memory = DEFAULT_MEMORY
     return options
 
 
@@ -109,6 +116,10 @@ cdef inline void check_options(Workspace* ws, const mc_options* options) noexcep
     check_option(ws, "decay", options.decay, 0, OPTION_MAX_DECAY)
     check_option(ws, "noise_threshold", options.noise_threshold, OPTION_MIN_FACTOR, INFINITY)
     check_option(ws, "min_gap", options.min_gap, 0, INFINITY)
+    check_option(ws, "cutoff", options.cutoff, 0, INFINITY)
+    check_option(ws, "min_samples", options.min_samples, 1, MC_MAX_ROWS)
+    check_option(ws, "max_shift", options.max_shift, -INFINITY, INFINITY)
+    check_option(ws, "memory", options.memory, 0, MC_MAX_ROWS)
 
 
 cdef inline mc_options read_options(Workspace* ws, const mc_options* given) noexcept nogil:

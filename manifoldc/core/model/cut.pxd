@@ -95,14 +95,15 @@ cdef inline bint is_all_hidden(const ClusterTally* tally) noexcept nogil:
     return tally.weight[0] == 0
 
 
-cdef inline double labelled_weight(const ClusterTally* tally) noexcept nogil:
-    """Return the weight of the members that will carry the cluster's label.
-
-    It is rounded, so that the order of a sum cannot decide between equal clusters.
-    """
-    cdef double weight = tally.weight[1] if is_all_hidden(tally) else tally.weight[0]
+cdef inline double rounded_weight(double weight) noexcept nogil:
+    """Round a sum of weights, so that its order cannot decide between equal clusters."""
     cdef double split = weight * WEIGHT_SPLITTER
     return split - (split - weight)
+
+
+cdef inline double labelled_weight(const ClusterTally* tally) noexcept nogil:
+    """Return the rounded weight of the members that will carry the cluster's label."""
+    return rounded_weight(tally.weight[1] if is_all_hidden(tally) else tally.weight[0])
 
 
 cdef inline const int32_t* order_clusters(

@@ -23,6 +23,8 @@ cdef inline void check_hierarchy(Workspace* ws, const mc_model* model) noexcept 
     """Check a model with at least one row, so that no index in it can lead astray."""
     cdef size_t n_rows = model.n_rows
     check_size(ws, "the model", n_rows, 1)
+    if model.n_points == 0 and model.rank == NULL:
+        fail(ws, MC_BAD_VALUE, "the model has no hierarchy", 0, 0)
     if not 0 < model.n_points <= n_rows:
         fail(ws, MC_BAD_VALUE, "the model has %.0f points in %.0f rows", model.n_points, n_rows)
     if model.n_unsorted >= n_rows:

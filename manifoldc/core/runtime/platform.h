@@ -201,6 +201,18 @@ static inline int atomic_claim(int64_t *target, int64_t seen) {
     return _InterlockedCompareExchange64(target, seen + 1, seen) == seen;
 }
 
+static inline int32_t shared_get(int32_t *target) {
+    return *(volatile int32_t *)target;
+}
+
+static inline void shared_set(int32_t *target, int32_t value) {
+    *(volatile int32_t *)target = value;
+}
+
+static inline int shared_replace(int32_t *target, int32_t seen, int32_t value) {
+    return _InterlockedCompareExchange((volatile long *)target, value, seen) == seen;
+}
+
 static inline int lowest_bit(unsigned bits) {
     unsigned long position;
     _BitScanForward(&position, bits);
@@ -233,6 +245,18 @@ static inline void atomic_add(int64_t *target, int64_t value) {
 
 static inline int atomic_claim(int64_t *target, int64_t seen) {
     return __sync_bool_compare_and_swap(target, seen, seen + 1);
+}
+
+static inline int32_t shared_get(int32_t *target) {
+    return __atomic_load_n(target, __ATOMIC_RELAXED);
+}
+
+static inline void shared_set(int32_t *target, int32_t value) {
+    __atomic_store_n(target, value, __ATOMIC_RELAXED);
+}
+
+static inline int shared_replace(int32_t *target, int32_t seen, int32_t value) {
+    return __sync_bool_compare_and_swap(target, seen, value);
 }
 
 static inline int lowest_bit(unsigned bits) {

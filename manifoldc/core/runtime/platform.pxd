@@ -1,7 +1,7 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """What the core needs of the system and the processor. platform.h defines it for each."""
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 cdef enum:
     # A loop over scattered items asks for the one this many places on, so that it has come from
@@ -55,6 +55,13 @@ cdef extern from "runtime/platform.h" nogil:
     void atomic_add(int64_t* target, int64_t value)
     # Add one to the target if it still equals `seen`, and tell whether it did.
     bint atomic_claim(int64_t* target, int64_t seen)
+
+    # Indices that threads share. Each is read and written whole, and says nothing of other memory.
+
+    int32_t shared_get(int32_t* target)
+    void shared_set(int32_t* target, int32_t value)
+    # Set the target if it still equals `seen`, and tell whether it did.
+    bint shared_replace(int32_t* target, int32_t seen, int32_t value)
 
     # Bits
 

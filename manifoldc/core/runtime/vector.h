@@ -34,6 +34,9 @@ typedef int32x4_t v_sums;
 #define v_if_less(a, b, then, otherwise) vbslq_f64(vcltq_f64(a, b), then, otherwise)
 #define v_any_less(a, b) (vmaxvq_u32(vreinterpretq_u32_u64(vcltq_f64(a, b))) != 0)
 #define v_any_at_most(a, b) (vmaxvq_u32(vreinterpretq_u32_u64(vcleq_f64(a, b))) != 0)
+#define v_lanes_at_most(a, b) \
+    ((unsigned)(vgetq_lane_u64(vcleq_f64(a, b), 0) & 1) | \
+     (unsigned)(vgetq_lane_u64(vcleq_f64(a, b), 1) & 2))
 #define v_minus_half_bits(bits, a) \
     vreinterpretq_f64_u64(vsubq_u64(vdupq_n_u64(bits), vshrq_n_u64(vreinterpretq_u64_f64(a), 1)))
 
@@ -67,7 +70,7 @@ typedef __m512i v_pairs;
 #define v_if_less(a, b, then, otherwise) \
     _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), otherwise, then)
 #define v_any_less(a, b) (_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ) != 0)
-#define v_any_at_most(a, b) (_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ) != 0)
+#define v_lanes_at_most(a, b) ((unsigned)_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ))
 #define v_minus_half_bits(bits, a) \
     _mm512_castsi512_pd( \
         _mm512_sub_epi64(_mm512_set1_epi64(bits), _mm512_srli_epi64(_mm512_castpd_si512(a), 1)))
@@ -85,7 +88,7 @@ typedef __m256i v_pairs;
 #define v_if_less(a, b, then, otherwise) \
     _mm256_blendv_pd(otherwise, then, _mm256_cmp_pd(a, b, _CMP_LT_OQ))
 #define v_any_less(a, b) (_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ)) != 0)
-#define v_any_at_most(a, b) (_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ)) != 0)
+#define v_lanes_at_most(a, b) ((unsigned)_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ)))
 #define v_minus_half_bits(bits, a) \
     _mm256_castsi256_pd( \
         _mm256_sub_epi64(_mm256_set1_epi64x(bits), _mm256_srli_epi64(_mm256_castpd_si256(a), 1)))
@@ -103,7 +106,7 @@ typedef __m128i v_pairs;
 #define v_if_less(a, b, then, otherwise) \
     _mm_or_pd(_mm_and_pd(_mm_cmplt_pd(a, b), then), _mm_andnot_pd(_mm_cmplt_pd(a, b), otherwise))
 #define v_any_less(a, b) (_mm_movemask_pd(_mm_cmplt_pd(a, b)) != 0)
-#define v_any_at_most(a, b) (_mm_movemask_pd(_mm_cmple_pd(a, b)) != 0)
+#define v_lanes_at_most(a, b) ((unsigned)_mm_movemask_pd(_mm_cmple_pd(a, b)))
 #define v_minus_half_bits(bits, a) \
     _mm_castsi128_pd(_mm_sub_epi64(_mm_set1_epi64x(bits), _mm_srli_epi64(_mm_castpd_si128(a), 1)))
 #define f_any_at_most(a, b) (_mm_movemask_ps(_mm_cmple_ps(a, b)) != 0)
@@ -131,6 +134,7 @@ typedef v_pairs v_sums;
 #define v_square_root X86(sqrt_pd)
 #define v_minimum X86(min_pd)
 #define v_maximum X86(max_pd)
+#define v_any_at_most(a, b) (v_lanes_at_most(a, b) != 0)
 
 #define f_load X86(loadu_ps)
 #define f_splat X86(set1_ps)

@@ -32,6 +32,8 @@ cdef extern from "runtime/vector.h" nogil:
     # Whether a < b, or a <= b, in some lane.
     bint any_less "v_any_less"(Vector a, Vector b)
     bint any_at_most "v_any_at_most"(Vector a, Vector b)
+    # Bit i tells whether a <= b in lane i.
+    unsigned lanes_at_most "v_lanes_at_most"(Vector a, Vector b)
     # Read each lane of a as an integer, subtract half of it from `bits`, and read that as a double.
     Vector minus_half_bits "v_minus_half_bits"(int64_t bits, Vector a)
 
