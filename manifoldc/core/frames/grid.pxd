@@ -19,7 +19,7 @@ from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
 from manifoldc.core.runtime.vector cimport WIDTH
 from manifoldc.core.runtime.workspace cimport Workspace, failed
-from manifoldc.core.space.cell cimport dot_product, is_slanted
+from manifoldc.core.space.cell cimport BRICK_SHIFT, dot_product, is_slanted
 from manifoldc.core.space.coordinates cimport fit_coordinates
 from manifoldc.core.space.entrance cimport RowInput, make_space, rescale_box
 from manifoldc.core.space.metric cimport Space, keys_are_squares
@@ -34,7 +34,7 @@ cdef enum:
     # could overflow, or rounding could exceed BIN_MARGIN.
     MOST_BINS = 1 << 30
     # If a row shares its bin with more than this many on average, the tree is faster.
-    MOST_ROWS_PER_BIN = 64
+    MOST_ROWS_PER_BIN = 12
     # A task bins or copies this many rows. Chosen by timing.
     BINNING_TASK_SIZE = 1024
 
@@ -55,9 +55,12 @@ cdef struct GridMetric:  # all in rescaled coordinates
     bint is_slanted
     double limit  # the largest key between friends
     double period[GRID_AXES]  # of a rectangular box; INFINITY along an open axis
-    # A slanted box's vectors and their inverse, as in PeriodicCell, and then rows of zeros.
+    # These three are a slanted box's, as in PeriodicCell, and then rows of zeros.
     double vectors[GRID_AXES][GRID_AXES]
     double inverse[GRID_AXES][GRID_AXES]
+    double normals[GRID_AXES][GRID_AXES]
+    # A point within this share of each edge from the brick's middle is a cutoff from its faces.
+    double inner_share[GRID_AXES]
 
 
 cdef struct GridAxis:
@@ -88,6 +91,7 @@ cdef struct Grid:
 cdef inline GridMetric grid_metric(const Space* space, double cutoff) noexcept nogil:
     cdef Py_ssize_t skipped = GRID_AXES - space.dims
     cdef Py_ssize_t axis, i, at
+    cdef double margin
     cdef GridMetric metric
     memset(&metric, 0, sizeof(metric))
     metric.is_manhattan = not keys_are_squares(space)
@@ -102,6 +106,11 @@ cdef inline GridMetric grid_metric(const Space* space, double cutoff) noexcept n
             at = i * space.dims + axis
             metric.vectors[i][skipped + axis] = ldexp(space.cell.vectors[at], space.exponent)
             metric.inverse[i][skipped + axis] = ldexp(space.cell.inverse[at], -space.exponent)
+            metric.normals[i][skipped + axis] = ldexp(space.cell.normals[at], -space.exponent)
+    for i in range(GRID_AXES):
+        normal = &metric.normals[i][0]
+        margin = sqrt(metric.limit * dot_product(normal, normal, GRID_AXES)) + 3 * BRICK_SHIFT
+        metric.inner_share[i] = 0.5 - margin if i < space.cell.n_vectors else INFINITY
     return metric
 
 

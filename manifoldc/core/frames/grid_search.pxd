@@ -1,6 +1,7 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """The friends of each point of a grid, found a vector at a time and handed over in short lists."""
 
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
 
 from manifoldc.core.frames.grid cimport GRID_AXES, ROUNDING_SHIFT, Grid, GridAxis, GridMetric
@@ -10,6 +11,7 @@ from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, add, lanes_at_most, load, maximum, minimum, multiply, splat, subtract,
 )
 from manifoldc.core.runtime.workspace cimport Workspace
+from manifoldc.core.space.cell cimport dot_product
 
 cdef enum:
     # A column and those around it.
@@ -41,11 +43,17 @@ cdef struct GridSearch:
 cdef struct GridQuery:
     Vector x[GRID_AXES]
     int32_t point
+    bint needs_images  # whether it is near a face of a slanted cell's brick
 
 
 cdef struct Columns:  # a column, and then those around it
     Py_ssize_t count
     int32_t first_bin[MOST_COLUMNS]
+
+
+cdef inline Vector plain_keys(const Vector* offset) noexcept nogil:
+    total = add(multiply(offset[0], offset[0]), multiply(offset[1], offset[1]))
+    return add(total, multiply(offset[2], offset[2]))
 
 
 cdef inline Vector rectangular_keys(const GridMetric* metric, const Vector* offset) noexcept nogil:
@@ -81,25 +89,41 @@ cdef inline Vector slanted_keys(const GridMetric* metric, const Vector* offset) 
     return total
 
 
+cdef inline bint is_near_a_face(const Grid* grid, Py_ssize_t point) noexcept nogil:
+    cdef double x[GRID_AXES]
+    cdef int i
+    cdef double place
+    cdef bint is_near = False
+    for i in range(GRID_AXES):
+        x[i] = grid.x[i][point]
+    for i in range(GRID_AXES):
+        place = dot_product(x, &grid.metric.normals[i][0], GRID_AXES)
+        is_near |= fabs(place - 0.5) >= grid.metric.inner_share[i]
+    return is_near
+
+
 cdef inline GridQuery grid_query(const Grid* grid, Py_ssize_t point) noexcept nogil:
     cdef GridQuery query
     cdef int axis
     for axis in range(GRID_AXES):
         query.x[axis] = splat(grid.x[axis][point])
     query.point = <int32_t>point
+    query.needs_images = grid.metric.is_slanted and is_near_a_face(grid, point)
     return query
 
 
 cdef inline Vector grid_keys(
     const Grid* grid, const GridQuery* query, Py_ssize_t first
 ) noexcept nogil:
-    """Return the keys from a query to WIDTH points from `first` on, as the tree's kernel would."""
+    """Return the keys from a query to WIDTH points from `first` on. A friend's is the tree's."""
     cdef Vector offset[GRID_AXES]
     cdef int axis
     for axis in range(GRID_AXES):
         offset[axis] = subtract(query.x[axis], load(grid.x[axis] + first))
-    if grid.metric.is_slanted:
+    if query.needs_images:
         return slanted_keys(&grid.metric, offset)
+    if grid.metric.is_slanted:
+        return plain_keys(offset)
     return rectangular_keys(&grid.metric, offset)
 
 

@@ -8,7 +8,7 @@ random, and yet depends neither on the order of the rows nor on whether copies s
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from manifoldc.core.frames.tracks cimport Tracks
 from manifoldc.core.header cimport mc_model
@@ -18,7 +18,7 @@ from manifoldc.core.runtime.memory cimport (
 )
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.platform cimport bit_length
-from manifoldc.core.runtime.sort cimport SortItem, sort_items, sort_key
+from manifoldc.core.runtime.sort cimport SortItem, sort_items
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.entrance cimport RowInput
 from manifoldc.core.space.source cimport RowSource, copy_source_row, source_value
@@ -48,6 +48,7 @@ cdef struct Frame:
     const mc_model* model
     const int64_t* particle_ids  # of the rows, or NULL
     double* weights  # two for each label from -1 up: of the rows that are not noise, and the rest
+    bint has_labelled_noise
     # For each row:
     int32_t* cluster  # that it is a member of, or -1
     uint16_t* ticket  # its lot and its draw
@@ -58,12 +59,16 @@ cdef inline uint64_t mix_bits(uint64_t bits) noexcept nogil:
     return bits ^ (bits >> 29)
 
 
-cdef inline uint64_t hash_row(const RowSource* x, Py_ssize_t row) noexcept nogil:
+cdef inline uint64_t hash_row(const RowSource* x, Py_ssize_t row, Py_ssize_t d) noexcept nogil:
     cdef Py_ssize_t axis
     cdef uint64_t bits = 0
-    for axis in range(x.d):
-        bits = mix_bits(bits + sort_key(source_value(x, row, axis)))
-    return mix_bits(bits)
+    cdef uint64_t hashed = 0
+    cdef double value
+    for axis in range(d):
+        value = source_value(x, row, axis) + 0.0  # This turns -0 into 0.
+        memcpy(&bits, &value, sizeof(double))
+        hashed = mix_bits(hashed + bits)
+    return mix_bits(hashed)
 
 
 cdef inline double row_weight(const Frame* frame, Py_ssize_t row) noexcept nogil:
@@ -78,17 +83,30 @@ cdef inline void draw_tickets(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     """Fill frame.cluster and frame.ticket."""
-    cdef Frame frame = (<const Frame*>context)[0]  # local copies, which the writes cannot change
-    cdef RowSource x = frame.data.x
+    frame = <const Frame*>context
+    cdef RowSource x = frame.data.x  # a local copy, which the writes cannot change
     cdef Py_ssize_t row
-    cdef int32_t label
-    cdef int is_member
-    for row in range(first, stop):
-        label = frame.model.labels[row]
-        is_member = (1 - is_noise(&frame, row)) | (frame.weights[2 * (label + 1)] == 0)
-        is_member &= row_weight(&frame, row) > 0
-        frame.cluster[row] = label | (is_member - 1)  # which is -1 unless it is a member
-        frame.ticket[row] = <uint16_t>hash_row(&x, row)
+    cdef bint has_others
+    labels = frame.model.labels
+    noise = frame.model.noise
+    weights = frame.model.weights
+    cluster = frame.cluster
+    ticket = frame.ticket
+    # Rows come in no order, so an `or` with all ones, and not a branch, makes a label -1.
+    memcpy(cluster + first, labels + first, (stop - first) * sizeof(int32_t))
+    if frame.has_labelled_noise:
+        for row in range(first, stop):
+            has_others = frame.weights[2 * (labels[row] + 1)] > 0
+            cluster[row] |= -<int32_t>((noise[row] != 0) & has_others)
+    if weights != NULL:
+        for row in range(first, stop):
+            cluster[row] |= -<int32_t>(weights[row] == 0)
+    if x.d == 3:  # Given the number of axes, the compiler works on several rows at once.
+        for row in range(first, stop):
+            ticket[row] = <uint16_t>hash_row(&x, row, 3)
+    else:
+        for row in range(first, stop):
+            ticket[row] = <uint16_t>hash_row(&x, row, x.d)
 
 
 cdef inline void find_members(Workspace* ws, Frame* frame, Tracks* tracks) noexcept nogil:
@@ -105,8 +123,10 @@ cdef inline void find_members(Workspace* ws, Frame* frame, Tracks* tracks) noexc
     for row in range(n):
         cluster = frame.model.labels[row]
         frame.weights[2 * (cluster + 1) + is_noise(frame, row)] += row_weight(frame, row)
+    frame.has_labelled_noise = False
     for cluster in range(n_clusters):
         weights = frame.weights + 2 * (cluster + 1)
+        frame.has_labelled_noise |= weights[1] > 0
         tracks.size[cluster] = rounded_weight(weights[0] if weights[0] > 0 else weights[1])
     parallel_ranges(ws, draw_tickets, frame, n, DRAW_TASK_SIZE)
 
@@ -156,7 +176,7 @@ cdef inline void choose_landmarks(Workspace* ws, const Frame* frame, Tracks* tra
     for i in range(count):
         row = items[i].index
         items[i].key = <uint64_t>frame.cluster[row] << (64 - cluster_bits)
-        items[i].key |= hash_row(&frame.data.x, row) >> cluster_bits
+        items[i].key |= hash_row(&frame.data.x, row, frame.data.d) >> cluster_bits
     sort_items(ws, items, items + count, count)
     if failed(ws):
         return
