@@ -131,6 +131,18 @@ def test_open_axes_and_tiny_boxes():
     assert not mc.cluster_properties([[0.0]], [0], box=1).percolates.any()
 
 
+@pytest.mark.parametrize("scale", [2.0**-800, 2.0**800])
+def test_extreme_magnitudes(scale):
+    X = noisy_blobs(600, 2)
+    labels = mc.FriendsOfFriends(1, box=12).fit_predict(X)
+    expected = mc.cluster_properties(X, labels, box=12)
+    found = mc.cluster_properties(X * scale, labels, box=12 * scale)
+    assert expected.percolates.any()
+    assert_array_equal(found.percolates, expected.percolates)
+    assert_array_equal(found.radii / scale, expected.radii)
+    assert_array_equal(found.unwrapped / scale, expected.unwrapped)
+
+
 def test_many_periodic_axes():
     X = np.random.default_rng(0).normal(0, 0.5, (200, 30))
     found = mc.cluster_properties(X % (2 * np.pi), [0] * 200, box=2 * np.pi)

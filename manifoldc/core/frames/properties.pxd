@@ -5,14 +5,15 @@ A cluster's rows are put in order of their coordinates first, so that no sum dep
 which they came.
 """
 
-from libc.math cimport NAN, floor, sqrt
+from libc.float cimport DBL_MIN
+from libc.math cimport NAN, floor, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
 from manifoldc.core.frames.percolation cimport is_open_axis, touches_own_image
 from manifoldc.core.frames.unwrapping cimport Piece, gather_if_small, unwrap_along_tree
 from manifoldc.core.header cimport mc_options, mc_properties
-from manifoldc.core.runtime.checks cimport check_indices, check_weights
+from manifoldc.core.runtime.checks cimport check_indices, check_weights, largest_magnitude
 from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_flags, alloc_zeros
 from manifoldc.core.runtime.parallel cimport parallel_ranges, start_threads, worker_count
 from manifoldc.core.runtime.platform cimport CACHE_LINE_SIZE
@@ -153,38 +154,60 @@ cdef inline double find_center(
 
 
 cdef inline double second_moment(
-    const PropertiesJob* job, const Piece* piece, const SortItem* members, const double* center,
-    Py_ssize_t a, Py_ssize_t b,
+    const PropertiesJob* job, const Piece* piece, const SortItem* members, Py_ssize_t a,
+    Py_ssize_t b,
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef double total = 0
     for i in range(piece.count):
         row = piece.x + i * job.data.d
-        total += member_weight(job, members + i) * (row[a] - center[a]) * (row[b] - center[b])
+        total += member_weight(job, members + i) * row[a] * row[b]
     return total
+
+
+cdef inline double make_offsets(const Piece* piece, const double* center) noexcept nogil:
+    """Turn the rows into offsets from the centre, in a unit that suits squares. Return it."""
+    cdef Py_ssize_t dims = piece.cell.dims
+    cdef Py_ssize_t i
+    cdef double unit
+    for i in range(piece.count):
+        subtract_multiple(piece.x + i * dims, 1, center, dims)
+    unit = power_below(max(largest_magnitude(piece.x, piece.count * dims), DBL_MIN))
+    for i in range(piece.count * dims):
+        piece.x[i] /= unit
+    return unit
+
+
+cdef inline double power_below(double value) noexcept nogil:
+    """Return the largest power of two that is at most a positive normal value."""
+    cdef int exponent = 0
+    frexp(value, &exponent)
+    return ldexp(0.5, exponent)
 
 
 cdef inline void write_gyration(
     const PropertiesJob* job, Py_ssize_t cluster, const Piece* piece, const double* center,
     double mass,
 ) noexcept nogil:
+    """Write the tensor and the radius. This uses up the piece's rows."""
     cdef Py_ssize_t dims = job.data.d
     cdef Py_ssize_t a, b
     cdef double moment
     cdef double trace = 0
+    cdef double unit = make_offsets(piece, center) if mass > 0 else 1
     cdef bint wants_tensor = job.out.gyration != NULL
     members = job.members + job.start[cluster]
     for a in range(dims):
         for b in range(a, dims):
             if b > a and not wants_tensor:
                 break
-            moment = second_moment(job, piece, members, center, a, b) / mass if mass > 0 else NAN
+            moment = second_moment(job, piece, members, a, b) / mass if mass > 0 else NAN
             trace += moment if a == b else 0
             if wants_tensor:
-                job.out.gyration[(cluster * dims + a) * dims + b] = moment
-                job.out.gyration[(cluster * dims + b) * dims + a] = moment
+                job.out.gyration[(cluster * dims + a) * dims + b] = moment * unit * unit
+                job.out.gyration[(cluster * dims + b) * dims + a] = moment * unit * unit
     if job.out.radii != NULL:
-        job.out.radii[cluster] = sqrt(trace)
+        job.out.radii[cluster] = sqrt(trace) * unit
 
 
 cdef inline void wrap_center(
@@ -213,7 +236,6 @@ cdef inline void write_properties(
     center = piece.spare
     wrapped = piece.spare + dims
     cdef double mass = find_center(job, piece, members, center)
-    write_gyration(job, cluster, piece, center, mass)
     if mass > 0:
         wrap_center(&job.given_cell, center, wrapped)
     for axis in range(dims):
@@ -223,6 +245,7 @@ cdef inline void write_properties(
         if out.unwrapped != NULL:
             for i in range(piece.count):
                 out.unwrapped[members[i].index * dims + axis] = piece.x[i * dims + axis] + shift
+    write_gyration(job, cluster, piece, center, mass)
     if out.sizes != NULL:
         out.sizes[cluster] = piece.count
     if out.masses != NULL:

@@ -5,7 +5,7 @@ A cluster that is small beside the box is gathered round one of its rows. Any ot
 along its minimum spanning tree, one shortest step at a time.
 """
 
-from libc.math cimport INFINITY, isinf, ldexp, sqrt
+from libc.math cimport INFINITY, ldexp, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
@@ -57,8 +57,8 @@ cdef inline void move_near(const Piece* piece, const double* anchor, double* row
             row[axis] = anchor[axis] + offset[axis]
 
 
-cdef inline double bounding_diameter(const Piece* piece) noexcept nogil:
-    """Return the diameter of a ball that holds the rows."""
+cdef inline double bounding_diameter(const Piece* piece, double unit) noexcept nogil:
+    """Return the diameter of a ball that holds the rows, in a unit that keeps squares in range."""
     cdef Py_ssize_t dims = piece.cell.dims
     cdef Py_ssize_t axis, i
     cdef double low, high, square, offset
@@ -74,7 +74,7 @@ cdef inline double bounding_diameter(const Piece* piece) noexcept nogil:
     for i in range(piece.count):
         square = 0
         for axis in range(dims):
-            offset = piece.x[i * dims + axis] - middle[axis]
+            offset = (piece.x[i * dims + axis] - middle[axis]) / unit
             square += offset * offset
         largest_square = max(largest_square, square)
     return 2 * sqrt(largest_square)
@@ -96,10 +96,12 @@ cdef inline bint gather_if_small(const Piece* piece, double cutoff) noexcept nog
     cdef Py_ssize_t i
     cdef double spacing = image_spacing(piece.cell)
     cdef double diameter
+    if spacing == INFINITY:
+        return True
     for i in range(1, piece.count):
         move_near(piece, piece.x, piece.x + i * piece.cell.dims)
-    diameter = bounding_diameter(piece)
-    return diameter + max(diameter, cutoff) * (1 + CONTACT_ROUNDING) < spacing or isinf(spacing)
+    diameter = bounding_diameter(piece, spacing)
+    return diameter + max(diameter, cutoff / spacing) * (1 + CONTACT_ROUNDING) < 1
 
 
 cdef inline void enter_piece(
