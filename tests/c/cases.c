@@ -64,6 +64,17 @@ void make_precomputed(Case *c) {
     c->x = matrix, c->d = c->n, c->options.metric = MC_PRECOMPUTED;
 }
 
+/* A cell of two or three dimensions, often sheared by whole vectors. */
+static void add_slanted_cell(Case *c, uint64_t *state) {
+    static const double lengths[] = {0.5, 1, 3}, leans[] = {-7.25, -0.5, 0, 0.3, 0.5, 2};
+    double *box = allocate(c->d * c->d, sizeof(double));
+    for (size_t at = 0; at < c->d * c->d; at++) {
+        size_t row = at / c->d, axis = at % c->d;
+        box[at] = axis > row ? 0 : axis == row ? PICK(state, lengths) : PICK(state, leans);
+    }
+    c->options.box = box, c->options.box_size = c->d * c->d;
+}
+
 static void choose_space(Case *c, uint64_t *state) {
     static const int metrics[] = {MC_EUCLIDEAN, MC_EUCLIDEAN, MC_EUCLIDEAN, MC_SQEUCLIDEAN,
                                   MC_MANHATTAN, MC_COSINE, MC_PRECOMPUTED};
@@ -77,6 +88,8 @@ static void choose_space(Case *c, uint64_t *state) {
     }
     if (c->options.metric == MC_PRECOMPUTED) {
         make_precomputed(c);
+    } else if (c->options.metric != MC_COSINE && !c->extreme && c->d <= 3 && one_in(state, 3)) {
+        add_slanted_cell(c, state);
     } else if (c->options.metric != MC_COSINE && one_in(state, 3)) {
         double *box = allocate(c->d, sizeof(double));
         for (size_t axis = 0; axis < c->d; axis++) box[axis] = ldexp(PICK(state, periods), exponent);
