@@ -213,6 +213,30 @@ static mc_status neighbors(const Call *call, mc_workspace *workspace, Trial *t) 
     return MC_OK;
 }
 
+/* The room past the last edge is unspecified, so only the edges go into the digest. */
+static mc_status neighbor_graph(const Call *call, mc_workspace *workspace, Trial *t) {
+    mc_options copy;
+    const mc_options *options = without(t, &copy, 0, 1);
+    if (N > 1 && copy.n_neighbors >= N) copy.n_neighbors = N - 1, options = &copy;
+    size_t k = copy.n_neighbors;
+    int64_t *offsets = OUTPUT(int64_t, N + 1);
+    int32_t *targets = allocate(2 * N * k, sizeof *targets);
+    double *lengths = allocate(2 * N * k, sizeof *lengths);
+    mc_status status = mc_neighbor_graph(workspace, X, t->n, t->d, options, offsets,
+                                         required(t, targets), required(t, lengths));
+    for (size_t row = 0; status == MC_OK && row < t->n; row++) {
+        size_t count = (size_t)(offsets[row + 1] - offsets[row]);
+        CHECK(offsets[0] == 0 && k <= count && count <= 2 * k);
+        for (int64_t edge = offsets[row]; edge < offsets[row + 1]; edge++)
+            CHECK((size_t)targets[edge] < N && (size_t)targets[edge] != row && lengths[edge] >= 0);
+        const int32_t *own_targets = targets + offsets[row];
+        const double *own_lengths = lengths + offsets[row];
+        MIX(own_targets, count), MIX(own_lengths, count);
+    }
+    discard(targets), discard(lengths);
+    return (void)call, status;
+}
+
 /* By the seed: from all nodes or from three, in full or to the nearest, with some outputs. */
 static mc_paths choose_paths(Trial *t, int32_t sources[3]) {
     uint64_t seed = t->in->seed;
@@ -271,6 +295,13 @@ static mc_status on_graph(const Call *call, mc_workspace *workspace, Trial *t) {
         status = mc_ghcpc_graph(workspace, required(t, &graph), t->options, labels);
         if (status == MC_OK && t->n > 0)
             check_labels(labels, N, mc_last_model(workspace)->n_clusters, t->in->options.assign_noise);
+    } else if (strcmp(call->name, "geodesic_distances_graph") == 0) {
+        mc_options copy;
+        int32_t sources[3], connect = t->in->seed / 2 % 2;
+        mc_paths paths = choose_paths(t, sources);
+        status = mc_geodesic_distances_graph(workspace, required(t, &graph), without(t, &copy, 0, 1),
+                                             connect, required(t, &paths));
+        if (status == MC_OK) check_paths(&paths, t->n, NULL, 0);
     } else {
         int32_t sources[3], directed = t->in->seed / 2 % 2;
         mc_paths paths = choose_paths(t, sources);
@@ -455,11 +486,13 @@ const Call calls[] = {
     {"knee_noise", knee_noise, NULL, READS_WEIGHTS | READS_POTENTIAL | SILENT},
     {"layers", layers, NULL, READS_WEIGHTS | READS_POTENTIAL | SILENT},
     {"neighbors", neighbors, NULL, 0},
+    {"neighbor_graph", neighbor_graph, NULL, 0},
     {"geodesic_neighbors", neighbors, NULL, 0},
     {"shortest_paths", on_graph, NULL, READS_GRAPH},
     {"ghcpc_graph", on_graph, NULL, READS_GRAPH},
     {"predict_graph", predict_graph, NULL, READS_GRAPH | ALLOCATES | CALLS_LOG},
     {"geodesic_distances", geodesic_distances, NULL, 0},
+    {"geodesic_distances_graph", on_graph, NULL, READS_GRAPH},
     {"reconstruction_weights", reconstruction_weights, NULL, CALLS_EXP},
     {"project", project, NULL, 0},
     {"friends_of_friends", friends, NULL, READS_WEIGHTS},
