@@ -10,6 +10,7 @@ from manifoldc._binding.extension import check_count
 from manifoldc._support.docs import with_shared_docs
 from manifoldc._support.inputs import as_groups, as_integers, as_matrix, as_vector, column_names
 from manifoldc.stages import knee_noise
+from manifoldc.tracking import Tracker
 
 try:
     from matplotlib import colormaps, pyplot
@@ -264,6 +265,8 @@ def cluster_sizes(
     >>> [line.get_ydata().tolist() for line in ax.lines]
     [[2.0, 3.0], [1.0, 1.0]]
     """
+    if isinstance(frames, Tracker):
+        raise TypeError("a tracker keeps no history; pass a list of what its update returned")
     n_largest = check_count("n_largest", n_largest)
     ids, sizes = _size_table(frames, n_largest)
     when = np.arange(len(sizes)) if times is None else as_vector("times", times, len(sizes))

@@ -114,6 +114,22 @@ def test_slanted_cells(cell, tied):
         assert_array_equal(mc.FriendsOfFriends(cutoff, box=box).fit_predict(rows), labels)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_grid_and_the_tree_round_alike(seed):
+    """In a crystal, rounding decides each pair at the cutoff, also through the cell's corners."""
+    rng = np.random.default_rng(seed)
+    basis = np.linalg.qr(rng.normal(size=(3, 3)))[0]
+    basis = (np.eye(3) + 1) @ basis * (0.7 / np.sqrt(6))
+    X, cell = np.indices((7, 7, 7)).reshape(3, -1).T @ basis, 7 * basis
+    rows, box = through_the_tree(X, cell)
+    for min_samples in (3, 4, 5, 6):
+        by_grid = mc.FriendsOfFriends(0.7, min_samples=min_samples, box=cell).fit(X)
+        by_tree = mc.FriendsOfFriends(0.7, min_samples=min_samples, box=box).fit(rows)
+        assert_array_equal(by_grid.core_mask_, by_tree.core_mask_)
+        assert_array_equal(by_grid.labels_, by_tree.labels_)
+        assert_array_equal(by_grid.predict(X), by_grid.labels_)
+
+
 def test_a_slanted_cell_with_an_open_axis():
     X = np.random.default_rng(0).uniform(0, 12, (700, 3))
     cell = np.array([[12, 0, 3], [0, np.inf, 0], [5, 0, 11]])

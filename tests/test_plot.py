@@ -79,3 +79,5 @@ def test_cluster_sizes():
     assert not mc.plot.cluster_sizes([[-1]]).lines
     with pytest.raises(ValueError, match="frames is empty"):
         mc.plot.cluster_sizes([])
+    with pytest.raises(TypeError, match="keeps no history"):
+        mc.plot.cluster_sizes(mc.Tracker(mc.PHA()))

@@ -67,9 +67,12 @@ cdef inline Vector rectangular_keys(const GridMetric* metric, const Vector* offs
 
 
 cdef inline Vector combine(const Vector* parts, double a, double b, double c) noexcept nogil:
-    """Return the sum of three vectors, each times its own number."""
-    total = add(multiply(parts[0], splat(a)), multiply(parts[1], splat(b)))
-    return add(total, multiply(parts[2], splat(c)))
+    """Return the sum of three vectors, each times its own number.
+
+    The last comes first, as in a cell's table of images, so that the two round alike.
+    """
+    total = add(multiply(parts[2], splat(c)), multiply(parts[1], splat(b)))
+    return add(total, multiply(parts[0], splat(a)))
 
 
 cdef inline Vector slanted_keys(const GridMetric* metric, const Vector* offset) noexcept nogil:

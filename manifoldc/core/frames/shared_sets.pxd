@@ -12,7 +12,7 @@ from manifoldc.core.runtime.platform cimport shared_get, shared_replace, shared_
 
 cdef inline int32_t find_shared_set(int32_t* link, int32_t member) noexcept nogil:
     """Return the lowest member of a member's set, and shorten the path to it on the way."""
-    # Nearly every path has two steps or fewer, so those are taken without a branch.
+    # Most members are their set's lowest or link straight to it, and neither enters the loop.
     cdef int32_t parent = shared_get(link + member)
     cdef int32_t above = shared_get(link + parent)
     while above != parent:
