@@ -59,6 +59,7 @@ class GHCPC(_FindsNoise):
         Clusters whose members come closer than this distance are joined.
     noise_threshold : float, default {default}
         The `outlier_score_` above which a row is noise. A lower one flags more rows.
+    {exact}
     {assign_noise}
     {space}
     {running}
@@ -99,6 +100,7 @@ class GHCPC(_FindsNoise):
         min_cluster_size: float | None = None,
         min_gap: float | None = None,
         noise_threshold: float = DEFAULTS.noise_threshold,
+        exact: bool | None = None,
         assign_noise: bool = DEFAULTS.assign_noise,
         metric: Metric = DEFAULTS.metric,
         box: ArrayLike | None = None,
@@ -110,6 +112,7 @@ class GHCPC(_FindsNoise):
         self.min_cluster_size = min_cluster_size
         self.min_gap = min_gap
         self.noise_threshold = noise_threshold
+        self.exact = exact
         self.assign_noise = assign_noise
         self.metric = metric
         self.box = box
@@ -123,6 +126,7 @@ class GHCPC(_FindsNoise):
             min_cluster_size=self.min_cluster_size,
             min_gap=self.min_gap,
             noise_threshold=self.noise_threshold,
+            exact=self.exact,
             assign_noise=self.assign_noise,
             metric=self.metric,
             box=box,

@@ -26,6 +26,7 @@ class NPE(Embedder):
     Parameters
     ----------
     {reconstruction}
+    {exact}
     {running}
 
     Attributes
@@ -50,6 +51,7 @@ class NPE(Embedder):
         reg: float = DEFAULTS.reg,
         ridge: float | None = None,
         supervised: bool = True,
+        exact: bool | None = None,
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
@@ -58,12 +60,15 @@ class NPE(Embedder):
         self.reg = reg
         self.ridge = ridge
         self.supervised = supervised
+        self.exact = exact
         self.n_threads = n_threads
         self.progress = progress
 
     def _options(self, n_neighbors: int, classes: Indices | None) -> Options:
         # In NPE, a far neighbour is penalised no more than a near one.
-        return Options(n_neighbors=n_neighbors, reg=self.reg, decay=0, groups=classes)
+        return Options(
+            n_neighbors=n_neighbors, reg=self.reg, decay=0, groups=classes, exact=self.exact
+        )
 
 
 @with_shared_docs
@@ -81,6 +86,7 @@ class GNPE(Embedder):
         Unless it is less than `n_neighbors`, the neighbours are NPE's.
     decay : float, default {default}
         How fast a neighbour's weight falls with its geodesic distance.
+    {exact}
     {running}
 
     Attributes
@@ -108,6 +114,7 @@ class GNPE(Embedder):
         supervised: bool = True,
         graph_neighbors: int = _GNPE_GRAPH_NEIGHBORS,
         decay: float = DEFAULTS.decay,
+        exact: bool | None = None,
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
@@ -118,6 +125,7 @@ class GNPE(Embedder):
         self.supervised = supervised
         self.graph_neighbors = graph_neighbors
         self.decay = decay
+        self.exact = exact
         self.n_threads = n_threads
         self.progress = progress
 
@@ -128,4 +136,5 @@ class GNPE(Embedder):
             reg=self.reg,
             decay=self.decay,
             groups=classes,
+            exact=self.exact,
         )

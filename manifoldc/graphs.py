@@ -24,18 +24,20 @@ def neighbor_graph(
     X: ArrayLike,
     n_neighbors: int = DEFAULTS.n_neighbors,
     *,
+    exact: bool | None = True,
     metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     n_threads: int | None = None,
     progress: Progress = False,
 ) -> csr_array:
-    """Link each row to its exact nearest neighbours.
+    """Link each row to its nearest neighbours.
 
     Parameters
     ----------
     {X}
     n_neighbors : int, default {default}
         How many other rows each row links to.
+    {graph_exact}
     {space}
     {running}
 
@@ -59,7 +61,9 @@ def neighbor_graph(
     from scipy.sparse import csr_array  # slow to load, so not with the package
 
     rows = _dense_rows(X)
-    options = Options(n_neighbors=n_neighbors, metric=metric, box=as_box(box, rows.shape[1]))
+    options = Options(
+        n_neighbors=n_neighbors, exact=exact, metric=metric, box=as_box(box, rows.shape[1])
+    )
     listener = as_listener(progress)
     offsets, targets, lengths = extension.neighbor_graph(rows, options, n_threads, listener)
 
@@ -132,6 +136,7 @@ def geodesic_distances(
     return_predecessors: bool = False,
     dtype: DTypeLike = np.float64,
     connect: bool = True,
+    exact: bool | None = True,
     metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     n_threads: int | None = None,
@@ -150,6 +155,7 @@ def geodesic_distances(
     connect : bool, default True
         Whether to bridge the graph's parts by minimum linkage. Every distance is then finite,
         except between parts that precomputed distances leave with no finite edge.
+    {graph_exact}
     {space}
     {running}
 
@@ -175,7 +181,9 @@ def geodesic_distances(
         find = extension.geodesic_distances
         given = _dense_rows(X)
         n_rows, n_columns = given.shape
-    options = Options(n_neighbors=n_neighbors, metric=metric, box=as_box(box, n_columns))
+    options = Options(
+        n_neighbors=n_neighbors, exact=exact, metric=metric, box=as_box(box, n_columns)
+    )
     paths = extension.Paths(
         n_rows,
         sources=as_sources(sources, n_rows),
@@ -191,6 +199,7 @@ def geodesic_neighbors(
     n_neighbors: int = DEFAULTS.n_neighbors,
     graph_neighbors: int = DEFAULTS.graph_neighbors,
     *,
+    exact: bool | None = True,
     metric: Metric = DEFAULTS.metric,
     box: ArrayLike | None = None,
     n_threads: int | None = None,
@@ -208,6 +217,7 @@ def geodesic_neighbors(
     graph_neighbors : int, default {default}
         How many nearest points each point is joined to in the graph. Unless it is less than
         `n_neighbors`, the result is the plain nearest neighbours.
+    {graph_exact}
     {space}
     {running}
 
@@ -227,6 +237,7 @@ def geodesic_neighbors(
     options = Options(
         n_neighbors=n_neighbors,
         graph_neighbors=graph_neighbors,
+        exact=exact,
         metric=metric,
         box=as_box(box, rows.shape[1]),
     )

@@ -52,7 +52,8 @@ def test_signatures_and_docstrings_have_the_defaults_of_the_core(public):
     parameters = inspect.signature(public).parameters
     for name, parameter in parameters.items():
         if hasattr(DEFAULTS, name) and parameter.default is not parameter.empty:
-            assert parameter.default in (None, getattr(DEFAULTS, name))
+            # In the core too, each function has its own default for `exact`.
+            assert parameter.default in (None, getattr(DEFAULTS, name)) or name == "exact"
     for name, stated in re.findall(r"(?m)^ *(\w+) : .*, default (\S+)$", public.__doc__):
         default = parameters[name].default
         assert stated == getattr(default, "__name__", str(default)).removesuffix(".0")

@@ -22,6 +22,7 @@ module manifoldc
     integer(c_size_t) :: min_samples
     real(c_double) :: max_shift
     integer(c_size_t) :: memory
+    integer(c_int32_t) :: exact
   end type
 
   type, bind(c) :: mc_properties

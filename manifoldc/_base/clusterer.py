@@ -54,16 +54,21 @@ class Clustering(Fitted):
             self.cache["linkage"] = extension.linkage(self.model)
         return self.cache["linkage"]
 
-    def predictor(self, n_threads: int | None) -> extension.Predictor:
+    def predictor(self, exact: bool | None, n_threads: int | None) -> extension.Predictor:
         """Return the search index over the fitted rows."""
-        if "predictor" not in self.cache:
+        name = f"predictor, exact={exact}"
+        if name not in self.cache:
             options = Options(
-                metric=self.metric, assign_noise=self.assign_noise, box=self.box, cutoff=self.cutoff
+                metric=self.metric,
+                assign_noise=self.assign_noise,
+                box=self.box,
+                cutoff=self.cutoff,
+                exact=exact,
             )
-            self.cache["predictor"] = extension.Predictor(
+            self.cache[name] = extension.Predictor(
                 self.model, self.X, self.n_features, options, n_threads
             )
-        return self.cache["predictor"]
+        return self.cache[name]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "cache": {}}
@@ -143,13 +148,15 @@ class Clusterer(Estimator[Clustering]):
         array([1, 0], dtype=int32)
         """
         fitted = self._check_fitted()
+        exact = getattr(self, "exact", True)  # Only GHCPC can be approximate.
         listener = as_listener(self.progress)
         if fitted.metric == "precomputed" and is_sparse(X):
             self._check_width(np.shape(X)[-1], fitted)
             graph = as_graph("X", X, square=False)
-            return fitted.predictor(self.n_threads).predict_graph(graph, self.n_threads, listener)
+            predictor = fitted.predictor(exact, self.n_threads)
+            return predictor.predict_graph(graph, self.n_threads, listener)
         rows = self._new_rows(X, fitted)
-        return fitted.predictor(self.n_threads).predict(rows, self.n_threads, listener)
+        return fitted.predictor(exact, self.n_threads).predict(rows, self.n_threads, listener)
 
     @property
     def labels_(self) -> Indices:

@@ -55,6 +55,7 @@ cdef int read_number(str name, value, double* field) except -1:
 
 cdef int read_flag(str name, value, int32_t* field) except -1:
     if value is None and field[0] < 0:
+        field[0] = -1
         return 0
     field[0] = check_flag(name, value)
     return 0

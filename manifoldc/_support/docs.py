@@ -30,6 +30,12 @@ box : float or array-like, optional
     Periodic boundaries: one length, or one for each axis, with infinity for an open one. A
     triclinic cell, in up to six dimensions, is a square matrix whose rows are its vectors, or
     in three ``[a, b, c, alpha, beta, gamma]`` with the angles in degrees.""",
+    "exact": """exact : bool, optional
+    True finds the exact neighbours. False finds at least about 95% of them, with exact
+    distances, which is far faster on many wide rows. None decides by size.""",
+    "graph_exact": """exact : bool or None, default True
+    False finds at least about 95% of the nearest neighbours, with exact distances, which is
+    far faster on many wide rows. None decides by size.""",
     "sample_weight": """sample_weight : array-like of shape (n_rows,), optional
     A whole weight acts as that many copies of the row, and 0 takes away its influence.""",
     "running": """n_threads : int, optional

@@ -69,6 +69,7 @@ cdef extern from "manifoldc.h" nogil:
         size_t min_samples
         double max_shift
         size_t memory
+        int32_t exact
 
     ctypedef struct mc_model:
         size_t n_rows

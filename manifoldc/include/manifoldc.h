@@ -131,6 +131,8 @@ typedef struct mc_options {
     double max_shift;            /* tracking: how far a cluster can move; negative, the default,
                                     is about its width */
     size_t memory;               /* tracking: the frames that a lost id waits for its cluster; 3 */
+    int32_t exact;               /* 1 finds exact neighbours, 0 approximate ones, and -1 decides by
+                                    size; -2, the default, is -1 for GHCPC and 1 for the graphs */
 } mc_options;
 
 /* Fill `size` bytes of options with the defaults, for languages that cannot call the next. */

@@ -134,6 +134,7 @@ void test_bad_options(void) {
     REFUSED(graph_neighbors, 0), REFUSED(reg, -1), REFUSED(reg, NAN);
     REFUSED(decay, -1), REFUSED(decay, NAN), REFUSED(cutoff, -1), REFUSED(cutoff, NAN);
     REFUSED(min_samples, 0), REFUSED(max_shift, NAN), REFUSED(memory, SIZE_MAX);
+    REFUSED(exact, 2), REFUSED(exact, -3);
     for (size_t i = 0; i < COUNT(boxes); i++) REFUSED(box, boxes[i]);
     c.options = mc_default_options();
     for (call = calls; call->name; call++) {

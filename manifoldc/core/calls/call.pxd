@@ -14,6 +14,7 @@ from manifoldc.core.runtime.progress cimport finish_stage
 from manifoldc.core.runtime.thread_pool cimport release_pool
 from manifoldc.core.runtime.workspace cimport Workspace, fail
 from manifoldc.core.space.entrance cimport RowInput
+from manifoldc.core.space.metric cimport ALWAYS_EXACT
 from manifoldc.core.space.neighbors cimport NeighborLists
 from manifoldc.core.space.source cimport read_source
 
@@ -53,6 +54,7 @@ cdef inline RowInput read_rows(
     data.n = n
     data.d = d
     data.options = read_options(ws, options)
+    data.accuracy = ALWAYS_EXACT
     data.x = read_source(ws, x, d, &data.options)
     if n > 0:
         check_size(ws, "X", n, d)

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from manifoldc.core.calls.call cimport begin_call, check_required, end_call, read_rows
-from manifoldc.core.calls.options cimport read_options
+from manifoldc.core.calls.options cimport read_accuracy, read_options
 from manifoldc.core.frames.friends cimport friends_of_friends
 from manifoldc.core.ghcpc.method cimport ghcpc
 from manifoldc.core.hcpc.method cimport hcpc
@@ -19,6 +19,7 @@ from manifoldc.core.model.keep cimport keep_model
 from manifoldc.core.runtime.checks cimport check_pointer
 from manifoldc.core.runtime.progress cimport begin_stage
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
+from manifoldc.core.space.metric cimport EXACT_IF_FAST
 
 
 cdef inline Workspace* begin_clustering(mc_workspace* workspace) noexcept nogil:
@@ -60,6 +61,8 @@ cdef inline mc_status cluster_rows(
     check_required(ws, "labels", labels, n)
     if failed(ws) or n == 0:
         return end_clustering(ws)
+    if method == ghcpc:
+        data.accuracy = read_accuracy(&data.options, EXACT_IF_FAST)
     start_fit(ws, &fit, &data)
     run_method(ws, method, &fit, labels)
     return end_clustering(ws)

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 from manifoldc.core.calls.call cimport (
     begin_call, check_required, end_call, read_neighbor_lists, read_rows,
 )
-from manifoldc.core.calls.options cimport read_options
+from manifoldc.core.calls.options cimport read_accuracy, read_options
 from manifoldc.core.graph.geodesics cimport (
     geodesic_distances, geodesic_distances_in_graph, shortest_paths,
 )
@@ -18,6 +18,15 @@ from manifoldc.core.header cimport (
 from manifoldc.core.runtime.checks cimport check_pointer
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.entrance cimport RowInput
+from manifoldc.core.space.metric cimport ALWAYS_EXACT
+
+
+cdef inline RowInput read_graph_rows(
+    Workspace* ws, const void* x, size_t n, size_t d, const mc_options* options
+) noexcept nogil:
+    data = read_rows(ws, x, n, d, options)
+    data.accuracy = read_accuracy(&data.options, ALWAYS_EXACT)
+    return data
 
 
 cdef inline void check_neighbor_count(Workspace* ws, const RowInput* data) noexcept nogil:
@@ -35,7 +44,7 @@ cdef public mc_status mc_neighbors(
     int32_t* neighbors, double* distances,
 ) noexcept nogil:
     ws = begin_call(workspace)
-    data = read_rows(ws, x, n, d, options)
+    data = read_graph_rows(ws, x, n, d, options)
     check_neighbor_count(ws, &data)
     lists = read_neighbor_lists(ws, &data, neighbors, distances)
     if failed(ws) or n == 0:
@@ -49,7 +58,7 @@ cdef public mc_status mc_geodesic_neighbors(
     int32_t* neighbors, double* distances,
 ) noexcept nogil:
     ws = begin_call(workspace)
-    data = read_rows(ws, x, n, d, options)
+    data = read_graph_rows(ws, x, n, d, options)
     check_neighbor_count(ws, &data)
     lists = read_neighbor_lists(ws, &data, neighbors, distances)
     if failed(ws) or n == 0:
@@ -63,7 +72,7 @@ cdef public mc_status mc_neighbor_graph(
     int64_t* offsets, int32_t* targets, double* lengths,
 ) noexcept nogil:
     ws = begin_call(workspace)
-    data = read_rows(ws, x, n, d, options)
+    data = read_graph_rows(ws, x, n, d, options)
     check_neighbor_count(ws, &data)
     check_required(ws, "offsets", offsets, n)
     check_required(ws, "targets", targets, n)
@@ -92,7 +101,7 @@ cdef public mc_status mc_geodesic_distances(
     int connect, const mc_paths* paths,
 ) noexcept nogil:
     ws = begin_call(workspace)
-    data = read_rows(ws, x, n, d, options)
+    data = read_graph_rows(ws, x, n, d, options)
     check_required(ws, "paths", paths, n)
     if failed(ws) or n == 0:
         return end_call(ws)

@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t
 
 from manifoldc.core.calls.call cimport begin_call, check_required, end_call, read_rows
-from manifoldc.core.calls.options cimport check_option, read_options
+from manifoldc.core.calls.options cimport check_option, read_accuracy, read_options
 from manifoldc.core.frames.friends cimport core_rows_of, is_flat_model
 from manifoldc.core.header cimport (
     MC_BAD_SHAPE, MC_MAX_ROWS, MC_OK, MC_PRECOMPUTED, mc_graph, mc_model, mc_options, mc_predictor,
@@ -18,6 +18,7 @@ from manifoldc.core.model.predictor cimport (
 from manifoldc.core.runtime.checks cimport check_pointer, check_size
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.entrance cimport RowInput
+from manifoldc.core.space.metric cimport ALWAYS_EXACT, EXACT_IF_FAST
 from manifoldc.core.space.source cimport read_source
 
 
@@ -62,6 +63,7 @@ cdef inline RowInput read_fitted_rows(
     data.n = model.n_rows
     data.d = d
     data.options = read_options(ws, options)
+    data.accuracy = ALWAYS_EXACT
     data.x = read_source(ws, x, d, &data.options)
     data.options.weights = model.weights
     check_size(ws, "X", model.n_rows, d)
@@ -94,6 +96,8 @@ cdef public mc_status mc_predictor_new(
     if is_flat_model(model, &data.options):
         cores = core_rows_of(ws, model, &data)
         model = &cores
+    if model.outlier_score != NULL:  # Of all the models, only GHCPC's has these.
+        data.accuracy = read_accuracy(&data.options, EXACT_IF_FAST)
     built = new_predictor(ws, model, &data)
     if end_call(ws) == MC_OK:
         predictor[0] = <mc_predictor*>built

@@ -9,6 +9,7 @@ from manifoldc.core.header cimport (
 )
 from manifoldc.core.runtime.checks cimport fail_named
 from manifoldc.core.runtime.workspace cimport Workspace, fail
+from manifoldc.core.space.metric cimport ALWAYS_EXACT, APPROXIMATE, EXACT_IF_FAST, Accuracy
 
 cdef enum:
     # The length of a row's list of neighbours, for GHCPC, the graphs and the embeddings.
@@ -16,6 +17,9 @@ cdef enum:
     # It must be below n_neighbors, or the geodesic neighbours are the plain ones. With 2, the
     # graph of a surface falls apart, and up to a fifth of the rows reach too few others.
     DEFAULT_GRAPH_NEIGHBORS = 3
+    # Two values of `exact` besides true and false. By default, each function has its own.
+    EXACT_BY_SIZE = -1
+    DEFAULT_EXACT = -2
     # An id outlasts a few bad frames, and is gone before another cluster is likely in its place.
     DEFAULT_MEMORY = 3
 
@@ -84,6 +88,7 @@ cdef inline mc_options default_options() noexcept nogil:
     options.reg = DEFAULT_REG
     options.decay = DEFAULT_DECAY
     options.noise_threshold = DEFAULT_NOISE_THRESHOLD
+    options.exact = DEFAULT_EXACT
     options.value_size = sizeof(double)
     options.min_samples = 1
     options.max_shift = DEFAULT_MAX_SHIFT
@@ -115,6 +120,7 @@ cdef inline void check_options(Workspace* ws, const mc_options* options) noexcep
     check_option(ws, "reg", options.reg, 0, OPTION_MAX_FACTOR)
     check_option(ws, "decay", options.decay, 0, OPTION_MAX_DECAY)
     check_option(ws, "noise_threshold", options.noise_threshold, OPTION_MIN_FACTOR, INFINITY)
+    check_option(ws, "exact", options.exact, <int>DEFAULT_EXACT, 1)
     check_option(ws, "min_gap", options.min_gap, 0, INFINITY)
     check_option(ws, "cutoff", options.cutoff, 0, INFINITY)
     check_option(ws, "min_samples", options.min_samples, 1, MC_MAX_ROWS)
@@ -137,3 +143,12 @@ cdef inline mc_options read_options(Workspace* ws, const mc_options* given) noex
     memcpy(&options, given, given.size)
     check_options(ws, &options)
     return options
+
+
+cdef inline Accuracy read_accuracy(const mc_options* options, Accuracy usual) noexcept nogil:
+    """Return what options.exact asks of a function whose own default is `usual`."""
+    if options.exact == DEFAULT_EXACT:
+        return usual
+    if options.exact == EXACT_BY_SIZE:
+        return EXACT_IF_FAST
+    return ALWAYS_EXACT if options.exact else APPROXIMATE

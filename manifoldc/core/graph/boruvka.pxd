@@ -3,26 +3,37 @@
 
 In each round, every group of points finds its shortest edge to another group, and all those
 edges are added. The point at which that edge leaves a group is the group's *exit*.
+
+Among points that have a search graph, the exits are approximate. A few scouts from each group walk
+to another, and then the ends of the best edge move along the graph for as long as that shortens it.
 """
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
+from libc.string cimport memset
 
 from manifoldc.core.graph.edges cimport Edges, add_edge, sort_edges
 from manifoldc.core.runtime.memory cimport (
     alloc_doubles, alloc_indices, mark_scratch, release_scratch,
 )
+from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.progress cimport begin_step
 from manifoldc.core.runtime.sets cimport flatten_sets, unite
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.metric cimport length_of
-from manifoldc.core.space.nearest cimport OTHER_TAG, find_nearest, nearest_query
-from manifoldc.core.space.points cimport Points
+from manifoldc.core.space.nearest cimport OTHER_TAG, find_nearest, nearest_query, shorten_edge
+from manifoldc.core.space.points cimport Points, has_search_graph
 
 cdef enum:
     # In a group of at least this size that has no exit yet, about one point in this many searches
     # first. The exit that these scouts find puts a bound on all the other points' searches.
     SCOUT_EVERY = 256
+    # With approximate exits, a group has this many scouts besides, so that a small one has some.
+    WALKING_SCOUTS = 4
+    # A task shortens the exits of this many groups.
+    EXITS_PER_TASK = 8
+    # Exact searches from up to this many points cost little beside the graph's own construction.
+    FEW_EXACT_QUERIES = 256
 
 
 cdef extern from *:
@@ -130,17 +141,74 @@ cdef inline Py_ssize_t list_queries(Boruvka* state, bint only_scouts) noexcept n
     return n_queries
 
 
-cdef inline void search_exits(Workspace* ws, Boruvka* state, bint only_scouts) noexcept nogil:
-    """Improve the groups' exits by a search from the scouts, or from all points that might."""
-    cdef Py_ssize_t n_queries = list_queries(state, only_scouts)
+cdef inline void search_exits(
+    Workspace* ws, Boruvka* state, Py_ssize_t n_queries, bint may_walk
+) noexcept nogil:
+    """Improve the groups' exits by a search from the points in state.queries."""
     cdef Py_ssize_t i
     job = nearest_query(state.points, OTHER_TAG, state.group, state.key, state.nearest)
     job.listed = state.queries
+    job.may_walk = may_walk
     find_nearest(ws, &job, n_queries)
     if failed(ws):
         return
     for i in range(n_queries):
         offer_exit(state, state.queries[i])
+
+
+cdef inline Py_ssize_t list_walking_scouts(Boruvka* state, int32_t* n_passed) noexcept nogil:
+    """List the first few points of each group in the graph's shuffled order, and count them."""
+    cdef Py_ssize_t n_queries = 0
+    cdef Py_ssize_t i
+    cdef int32_t point, group
+    memset(n_passed, 0, state.points.count * sizeof(int32_t))
+    for i in range(state.points.count):
+        point = state.points.graph.shuffled[i]
+        group = state.group[point]
+        n_passed[group] += 1
+        if n_passed[group] > WALKING_SCOUTS + state.group_size[group] // SCOUT_EVERY:
+            continue
+        if group != state.largest_group and state.nearest[point] < 0:
+            state.queries[n_queries] = point
+            state.key[point] = INFINITY
+            n_queries += 1
+    return n_queries
+
+
+cdef inline void shorten_exits(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    """Shorten the exits of the groups that are listed in state.queries."""
+    state = <Boruvka*>context
+    cdef int32_t ends[2]
+    cdef Py_ssize_t i
+    cdef int32_t group
+    cdef double key
+    for i in range(first, stop):
+        group = state.queries[i]
+        ends[0] = state.group_exit[group]
+        ends[1] = state.nearest[ends[0]]
+        key = shorten_edge(state.points, state.group, ends)
+        state.group_exit[group] = ends[0]
+        state.nearest[ends[0]] = ends[1]
+        state.key[ends[0]] = key
+
+
+cdef inline void walk_to_exits(Workspace* ws, Boruvka* state) noexcept nogil:
+    """Give every group but the largest a short exit, though perhaps not its shortest."""
+    cdef Py_ssize_t n_groups = 0
+    cdef Py_ssize_t group
+    mark = mark_scratch(ws)
+    n_passed = alloc_indices(ws, state.points.count)
+    if failed(ws):
+        return
+    search_exits(ws, state, list_walking_scouts(state, n_passed), may_walk=True)
+    release_scratch(ws, mark)
+    for group in range(state.points.count):
+        if state.group_exit[group] >= 0 and group != state.largest_group:
+            state.queries[n_groups] = <int32_t>group
+            n_groups += 1
+    parallel_ranges(ws, shorten_exits, state, n_groups, EXITS_PER_TASK)
 
 
 cdef inline void join_at_exits(Boruvka* state, Edges* edges) noexcept nogil:
@@ -164,6 +232,8 @@ cdef inline void link_groups(
     cdef Py_ssize_t point
     cdef double share_left = 1
     cdef double share
+    cdef Py_ssize_t n_outside
+    cdef bint walks = False
     cdef Boruvka state
     mark = mark_scratch(ws)
     state.points = points
@@ -182,10 +252,17 @@ cdef inline void link_groups(
     while begin_round(&state) > 1:
         share = share_left * BORUVKA_ROUND_SHARE
         share_left -= share
-        begin_step(ws, 0)
-        search_exits(ws, &state, only_scouts=True)
-        begin_step(ws, share)
-        search_exits(ws, &state, only_scouts=False)
+        # Once a round has walked, the keys are no lower bounds, so the later ones walk too.
+        n_outside = points.count - state.group_size[state.largest_group]
+        walks |= has_search_graph(points) and n_outside > FEW_EXACT_QUERIES
+        if walks:
+            begin_step(ws, share)
+            walk_to_exits(ws, &state)
+        else:
+            begin_step(ws, 0)
+            search_exits(ws, &state, list_queries(&state, only_scouts=True), may_walk=False)
+            begin_step(ws, share)
+            search_exits(ws, &state, list_queries(&state, only_scouts=False), may_walk=False)
         if failed(ws):
             return
         join_at_exits(&state, edges)

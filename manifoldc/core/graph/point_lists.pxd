@@ -6,9 +6,10 @@ from libc.stdint cimport int32_t
 from manifoldc.core.graph.sparse_input cimport SparseInput, sparse_neighbors
 from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices
 from manifoldc.core.runtime.workspace cimport Workspace
+from manifoldc.core.space.exact_neighbors cimport LeafLists
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport length_exponent, power_of_two
-from manifoldc.core.space.neighbors cimport LeafLists, NeighborLists, find_neighbors
+from manifoldc.core.space.neighbors cimport NeighborLists, find_neighbors
 from manifoldc.core.space.points cimport Points
 from manifoldc.core.space.precomputed cimport callers_distance
 

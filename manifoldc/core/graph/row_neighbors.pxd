@@ -15,9 +15,10 @@ from manifoldc.core.runtime.memory cimport alloc_indices, alloc_zeros
 from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.entrance cimport Rows
+from manifoldc.core.space.exact_neighbors cimport LeafLists
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport PowerOfTwo, length_exponent, power_of_two
-from manifoldc.core.space.neighbors cimport LeafLists, NeighborLists, find_neighbors
+from manifoldc.core.space.neighbors cimport NeighborLists, find_neighbors
 from manifoldc.core.space.points cimport Points
 from manifoldc.core.space.precomputed cimport callers_distance
 

@@ -26,9 +26,9 @@ from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, start_th
 from manifoldc.core.runtime.sets cimport find_set, unite
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.entrance cimport Rows
+from manifoldc.core.space.exact_neighbors cimport LeafLists, NeighborReceiver
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Space, exponent_for, power_of_two, times_power
-from manifoldc.core.space.neighbors cimport LeafLists, NeighborReceiver
 from manifoldc.core.space.points cimport Points
 
 

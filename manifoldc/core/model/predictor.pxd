@@ -16,6 +16,7 @@ from manifoldc.core.runtime.parallel cimport start_threads
 from manifoldc.core.runtime.progress cimport begin_stage
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
+from manifoldc.core.space.draft cimport prepare_search_graph
 from manifoldc.core.space.entrance cimport RowInput, Rows, enter_rows, make_space
 from manifoldc.core.space.locate cimport locate_rows
 from manifoldc.core.space.metric cimport (
@@ -90,6 +91,7 @@ cdef inline void index_coordinates(
     begin_stage(ws, "points")
     start_threads(ws, data.n * row_cost)
     enter_rows(ws, &predictor.points, &rows, data)
+    prepare_search_graph(ws, &predictor.points)
 
 
 cdef inline Predictor* new_predictor(

@@ -42,6 +42,9 @@ typedef int32x4_t v_sums;
 
 #define f_load vld1q_f32
 #define f_splat vdupq_n_f32
+#define f_store vst1q_f32
+#define f_add vaddq_f32
+#define f_maximum vmaxq_f32
 #define f_subtract vsubq_f32
 #define f_multiply vmulq_f32
 #define f_any_at_most(a, b) (vmaxvq_u32(vcleq_f32(a, b)) != 0)
@@ -138,6 +141,9 @@ typedef v_pairs v_sums;
 
 #define f_load X86(loadu_ps)
 #define f_splat X86(set1_ps)
+#define f_store X86(storeu_ps)
+#define f_add X86(add_ps)
+#define f_maximum X86(max_ps)
 #define f_subtract X86(sub_ps)
 #define f_multiply X86(mul_ps)
 

@@ -43,6 +43,9 @@ cdef extern from "runtime/vector.h" nogil:
 
     Floats load_floats "f_load"(const float*)
     Floats splat_float "f_splat"(float)
+    void store_floats "f_store"(float*, Floats)
+    Floats add_floats "f_add"(Floats, Floats)
+    Floats maximum_floats "f_maximum"(Floats, Floats)
     Floats subtract_floats "f_subtract"(Floats, Floats)
     Floats multiply_floats "f_multiply"(Floats, Floats)
     bint any_float_at_most "f_any_at_most"(Floats a, Floats b)

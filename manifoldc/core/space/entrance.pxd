@@ -24,7 +24,7 @@ from manifoldc.core.space.box cimport read_cell
 from manifoldc.core.space.cell cimport is_periodic, is_slanted
 from manifoldc.core.space.coordinates cimport fit_coordinates
 from manifoldc.core.space.locate cimport locate_rows
-from manifoldc.core.space.metric cimport Space, power_of_two, times_power
+from manifoldc.core.space.metric cimport Accuracy, Space, power_of_two, times_power
 from manifoldc.core.space.points cimport Points, add_screen, arrange_points, reserve_points
 from manifoldc.core.space.precomputed cimport matrix_coordinates
 from manifoldc.core.space.source cimport RowSource
@@ -40,6 +40,7 @@ cdef struct RowInput:
     Py_ssize_t n
     Py_ssize_t d
     mc_options options
+    Accuracy accuracy  # ALWAYS_EXACT, unless the call heeds options.exact
 
 
 cdef struct Rows:  # how the caller's rows map to the points
@@ -265,6 +266,7 @@ cdef inline void enter_rows(
     cdef const double* converted
     check_weights(ws, weights, n)
     points.space = make_space(ws, data.d, &data.options)
+    points.space.accuracy = data.accuracy
     reserve_rows(ws, rows, n, weights != NULL)
     reserve_points(ws, points, n)
     if failed(ws):

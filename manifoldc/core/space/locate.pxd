@@ -77,6 +77,7 @@ cdef inline void locate_rows(
     cdef MatrixScanJob scan
     cdef NearestJob job = nearest_query(points, ANY_POINT, NULL, key, found)
     job.listed = listed
+    job.may_walk = True
     if points.space.matrix_size > 0:
         check_distances(ws, x, NULL, n)
         scan = MatrixScanJob(search=&job, distances=x)

@@ -55,8 +55,15 @@ cdef struct PowerOfTwo:  # third * third * remainder, which may be out of a doub
     double remainder
 
 
+cdef enum Accuracy:  # of the searches for neighbours
+    ALWAYS_EXACT
+    EXACT_IF_FAST
+    APPROXIMATE
+
+
 cdef struct Space:
     int metric  # an mc_metric
+    Accuracy accuracy
     Py_ssize_t dims
     int exponent  # coordinates were multiplied by 2 ** exponent
     double diameter  # of the sphere, rescaled; only with MC_HAVERSINE

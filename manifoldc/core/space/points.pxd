@@ -10,12 +10,18 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.kdtree cimport (
     LANES, BoundsJob, TreeBuildJob, TreeNode, bound_nodes, build_kdtree, item_point, node_count,
 )
-from manifoldc.core.space.metric cimport Space, keys_are_plain_squares
+from manifoldc.core.space.metric cimport APPROXIMATE, EXACT_IF_FAST, Space, keys_are_plain_squares
 from manifoldc.core.space.screen cimport SCREEN_MAX_DIMS, SCREEN_MIN_DIMS, Screen, build_screen
+from manifoldc.core.space.search_graph cimport SearchGraph, alloc_search_graph
 
 cdef enum:
     # A task copies about this many coordinates. Chosen by timing.
     ARRANGE_TASK_SIZE = 8192
+    # Fewer points than this are searched exactly, which takes a few milliseconds.
+    LEAST_APPROXIMATE_POINTS = 512
+    # By default, so are fewer points or dimensions than these. Chosen by timing.
+    WORTHWHILE_POINTS = 6000
+    WORTHWHILE_DIMS = 24
 
 
 cdef struct Points:
@@ -30,6 +36,7 @@ cdef struct Points:
     TreeNode* nodes
     double* boxes  # nodes by dims by 2: the lowest and the highest coordinate of a node's points
     Screen screen  # only if `has_screen`
+    SearchGraph* graph  # NULL if searches must be exact; `find_neighbors` may build it
 
 
 cdef struct ArrangeJob:
@@ -53,6 +60,10 @@ cdef inline bint has_screen(const Points* points) noexcept nogil:
     return points.screen.codes != NULL
 
 
+cdef inline bint has_search_graph(const Points* points) noexcept nogil:
+    return points.graph != NULL and points.graph.is_ready
+
+
 cdef inline void reserve_points(Workspace* ws, Points* points, Py_ssize_t most) noexcept nogil:
     """Allocate for up to `most` points in points.space.
 
@@ -67,6 +78,7 @@ cdef inline void reserve_points(Workspace* ws, Points* points, Py_ssize_t most) 
     points.nodes = <TreeNode*>alloc(ws, node_count(most), sizeof(TreeNode))
     points.boxes = alloc_doubles(ws, node_count(most) * 2 * dims)
     points.screen.codes = NULL
+    points.graph = NULL
 
 
 cdef inline void copy_in_rank_order(
@@ -137,11 +149,19 @@ cdef inline void arrange_points(
     bound_nodes(ws, &bounds_job, node_count(count))
 
 
+cdef inline bint may_approximate(const Points* points) noexcept nogil:
+    if points.space.accuracy == EXACT_IF_FAST:
+        return points.count >= WORTHWHILE_POINTS and points.space.dims >= WORTHWHILE_DIMS
+    return points.space.accuracy == APPROXIMATE and points.count >= LEAST_APPROXIMATE_POINTS
+
+
 cdef inline void add_screen(Workspace* ws, Points* points) noexcept nogil:
-    """Give the points a screen, if their space is one in which it works and pays."""
+    """Give the points a screen, and room for a search graph, where those work and pay."""
     space = &points.space
     if keys_are_plain_squares(space) and SCREEN_MIN_DIMS <= space.dims <= SCREEN_MAX_DIMS:
         build_screen(ws, &points.screen, points.x, padded_count(points.count), space.dims)
+        if may_approximate(points):
+            points.graph = alloc_search_graph(ws, points.count)
 
 
 cdef inline void make_subset(

@@ -17,14 +17,16 @@ The pairs that pass are measured in float64.
 
 from libc.math cimport fabs, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t
+from libc.string cimport memset
 
 from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
 from manifoldc.core.runtime.platform cimport lowest_bit, prefetch
 from manifoldc.core.runtime.sort cimport SortItem, sort_key, sort_run
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Sums, add_products, any_float_at_most, load_floats, load_pairs, multiply_floats,
-    splat_float, splat_pair, subtract_floats, to_floats, zero_sums,
+    WIDTH, Floats, Sums, add, add_products, any_float_at_most, load, load_floats, load_pairs,
+    minimum, multiply, multiply_floats, splat, splat_float, splat_pair, store, store_floats,
+    subtract, subtract_floats, to_floats, zero_sums,
 )
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.kdtree cimport LANES
@@ -40,6 +42,8 @@ cdef enum:
     STEPS_PER_NORM = 32767
     # A tile is WIDTH points by all the lanes. Its sums are this many vectors, at any WIDTH.
     SCREEN_TILE_VECTORS = LANES // 2
+    # A long sum is split in this many, which are a whole number of vectors on every processor.
+    PARTIAL_SUMS = 16
     # A task quantizes about this many coordinates in each lane. Chosen by timing.
     QUANTIZE_TASK_SIZE = 4096
 
@@ -70,44 +74,64 @@ cdef extern from *:
     const double SCREEN_HALF_ROUNDED_UP
 
 
-cdef struct LaneNorms:  # of the copies of a leaf's points, or of the queries
-    float step[LANES]
-    float half_square[LANES]  # half of the squared norm, less its share of float32's error
+cdef struct CopyNorm:  # of a row's copy
+    float step
+    float half_square  # half of the squared norm, less its share of float32's error
 
 
 cdef struct ScreenQueries:
-    LaneNorms norms
+    float step[LANES]
+    float half_square[LANES]
     float threshold[LANES]  # the least a·b - |b|² / 2 of a point b within the bound of query a
     int32_t* codes  # pairs by LANES
 
 
 cdef struct Screen:
-    # `flag_near_points` is called through a pointer. If it were inlined into a search, the compiler
+    # The two kernels are called through pointers. If one were inlined into a search, the compiler
     # would keep its sums in memory.
+    unsigned (*score_listed)(
+        const Screen*, const ScreenQueries*, const int32_t*, float*
+    ) noexcept nogil
     unsigned (*flag_near)(const Screen*, const ScreenQueries*, Py_ssize_t) noexcept nogil
     Py_ssize_t dims
     Py_ssize_t n_pairs  # of axes
     const double* x  # the points' exact coordinates
     double* centre  # subtracted from a row, before it is multiplied by `scale`
     double scale
-    # Leaves by pairs by LANES, so that a leaf is read in one stream. A code holds the steps along
-    # two axes, 16 bits each. NULL if there is no screen.
+    # Points by pairs. A code holds the steps along two axes, 16 bits each. NULL with no screen.
     int32_t* codes
-    LaneNorms* norms  # of each leaf
+    CopyNorm* norms  # of each point
 
 
 # Quantizing
 
 
-cdef inline double scaled_coordinate(
-    const Screen* screen, const double* row, Py_ssize_t axis
-) noexcept nogil:
-    """Return a row's coordinate, centred, scaled and clamped."""
-    cdef double scaled
-    if axis == screen.dims:  # With an odd number of axes, a zero fills the last pair.
-        return 0
-    scaled = (row[axis] - screen.centre[axis]) * screen.scale
-    return min(max(scaled, -SCREEN_CLAMP), SCREEN_CLAMP)
+cdef inline double scaled_coordinate(double value, double centre, double scale) noexcept nogil:
+    return min(max((value - centre) * scale, -SCREEN_CLAMP), SCREEN_CLAMP)
+
+
+cdef inline double scaled_norm(const Screen* screen, const double* row) noexcept nogil:
+    """Return the norm of a row that has been centred, scaled and clamped."""
+    cdef double partial[PARTIAL_SUMS]
+    cdef Py_ssize_t n_whole = screen.dims - screen.dims % PARTIAL_SUMS
+    cdef Py_ssize_t block, i, axis
+    cdef double value
+    cdef double total = SCREEN_MIN_SQUARED_NORM
+    if n_whole > 0:
+        memset(partial, 0, sizeof(partial))
+        for block in range(n_whole // PARTIAL_SUMS):
+            for i in range(PARTIAL_SUMS // WIDTH):
+                axis = block * PARTIAL_SUMS + i * WIDTH
+                offset = subtract(load(row + axis), load(screen.centre + axis))
+                offset = multiply(offset, splat(screen.scale))
+                square = minimum(multiply(offset, offset), splat(SCREEN_CLAMP * SCREEN_CLAMP))
+                store(partial + i * WIDTH, add(load(partial + i * WIDTH), square))
+        for i in range(PARTIAL_SUMS):
+            total += partial[i]
+    for axis in range(n_whole, screen.dims):
+        value = scaled_coordinate(row[axis], screen.centre[axis], screen.scale)
+        total += value * value
+    return sqrt(total)
 
 
 cdef inline int32_t round_steps(double steps) noexcept nogil:
@@ -115,41 +139,62 @@ cdef inline int32_t round_steps(double steps) noexcept nogil:
     return <int32_t>(steps + (STEPS_PER_NORM + 1.5)) - (STEPS_PER_NORM + 1)
 
 
-cdef inline void quantize_row(
-    const Screen* screen, const double* row, Py_ssize_t lane, int32_t* codes, LaneNorms* norms
+cdef inline CopyNorm quantize_row(
+    const Screen* screen, const double* row, int32_t* codes, Py_ssize_t stride
 ) noexcept nogil:
-    """Write a row's copy into one lane of `codes`, which is pairs by LANES, and of `norms`."""
-    cdef Py_ssize_t axis, pair
+    """Write the codes of a row's copy, `stride` apart, and return its norm."""
+    cdef Py_ssize_t dims = screen.dims
+    cdef Py_ssize_t pair, axis
     cdef int32_t low, high
     cdef int32_t squared_steps = 0
-    cdef double value, step, steps_per_unit, half_square
-    cdef double squared_norm = SCREEN_MIN_SQUARED_NORM
-    for axis in range(screen.dims):
-        value = scaled_coordinate(screen, row, axis)
-        squared_norm += value * value
-    norms.step[lane] = <float>(sqrt(squared_norm) / STEPS_PER_NORM)
-    step = norms.step[lane]  # as float32 has rounded it
-    steps_per_unit = 1 / step
-    for pair in range(screen.n_pairs):
-        low = round_steps(scaled_coordinate(screen, row, 2 * pair) * steps_per_unit)
-        high = round_steps(scaled_coordinate(screen, row, 2 * pair + 1) * steps_per_unit)
+    cdef double scale = screen.scale
+    cdef double step = <float>(scaled_norm(screen, row) / STEPS_PER_NORM)
+    cdef double per_step = 1 / step
+    cdef double half_square
+    centre = screen.centre
+    for pair in range(dims // 2):
+        axis = 2 * pair
+        low = round_steps(scaled_coordinate(row[axis], centre[axis], scale) * per_step)
+        high = round_steps(scaled_coordinate(row[axis + 1], centre[axis + 1], scale) * per_step)
         # This multiplies because C does not define the shift of a negative number.
-        codes[pair * LANES + lane] = high * 0x10000 + (low & 0xFFFF)
+        codes[pair * stride] = high * 0x10000 + (low & 0xFFFF)
         squared_steps += low * low + high * high
+    if dims % 2 == 1:  # A zero fills the last pair.
+        low = round_steps(scaled_coordinate(row[dims - 1], centre[dims - 1], scale) * per_step)
+        codes[dims // 2 * stride] = low & 0xFFFF
+        squared_steps += low * low
     half_square = squared_steps * step * step / 2
-    norms.half_square[lane] = <float>(half_square * (1 - SCREEN_FLOAT32_ERROR))
+    return CopyNorm(step=<float>step, half_square=<float>(half_square * (1 - SCREEN_FLOAT32_ERROR)))
+
+
+cdef inline void quantize_query(
+    const Screen* screen, ScreenQueries* queries, Py_ssize_t lane, const double* row
+) noexcept nogil:
+    norm = quantize_row(screen, row, queries.codes + lane, LANES)
+    queries.step[lane] = norm.step
+    queries.half_square[lane] = norm.half_square
+
+
+cdef inline void copy_point_to_query(
+    const Screen* screen, ScreenQueries* queries, Py_ssize_t lane, Py_ssize_t point
+) noexcept nogil:
+    """Do what `quantize_query` does, for a row that is one of the points."""
+    cdef Py_ssize_t pair
+    codes = screen.codes + point * screen.n_pairs
+    for pair in range(screen.n_pairs):
+        queries.codes[pair * LANES + lane] = codes[pair]
+    queries.step[lane] = screen.norms[point].step
+    queries.half_square[lane] = screen.norms[point].half_square
 
 
 cdef inline void quantize_points(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     screen = <Screen*>context
-    cdef Py_ssize_t point, leaf
+    cdef Py_ssize_t point
     for point in range(first, stop):
-        leaf = point // LANES
         row = screen.x + point * screen.dims
-        codes = screen.codes + leaf * LANES * screen.n_pairs
-        quantize_row(screen, row, point % LANES, codes, screen.norms + leaf)
+        screen.norms[point] = quantize_row(screen, row, screen.codes + point * screen.n_pairs, 1)
 
 
 cdef inline double sample_median(const double* values, Py_ssize_t stride) noexcept nogil:
@@ -186,13 +231,14 @@ cdef inline void build_screen(
     """Make the copies of `count` points, which are whole leaves. The screen keeps x."""
     cdef Py_ssize_t leaves_per_task = 1 + QUANTIZE_TASK_SIZE // dims
     screen.flag_near = flag_near_points
+    screen.score_listed = score_listed_points
     screen.dims = dims
     screen.n_pairs = ceil_div(dims, 2)
     screen.x = x
     screen.centre = alloc_doubles(ws, dims)
     # The extra leaf is only ever prefetched.
     screen.codes = alloc_indices(ws, (count + LANES) * screen.n_pairs)
-    screen.norms = <LaneNorms*>alloc(ws, count // LANES, sizeof(LaneNorms))
+    screen.norms = <CopyNorm*>alloc(ws, count, sizeof(CopyNorm))
     if failed(ws):
         return
     choose_centre_and_scale(screen, count)
@@ -216,44 +262,95 @@ cdef inline void set_screen_thresholds(
         radius = sqrt(bound[lane]) * screen.scale
         # Rounding has moved both the query and the point. A wanted point's norm exceeds the query's
         # by at most the radius, which limits its step.
-        radius += steps_moved * (2 * queries.norms.step[lane] + radius / STEPS_PER_NORM)
+        radius += steps_moved * (2 * queries.step[lane] + radius / STEPS_PER_NORM)
         half_square = min(SCREEN_HALF_ROUNDED_UP * radius * radius, SCREEN_MAX_HALF_SQUARE)
-        queries.threshold[lane] = <float>(queries.norms.half_square[lane] - half_square)
+        queries.threshold[lane] = <float>(queries.half_square[lane] - half_square)
+
+
+cdef inline int tile_lane(int slot) noexcept nogil:
+    """Return the first lane of one of a tile's vectors."""
+    return slot * 2 * WIDTH % LANES
+
+
+cdef inline int tile_point(int slot) noexcept nogil:
+    return slot * 2 * WIDTH // LANES
+
+
+cdef inline void add_tile_products(
+    Sums* dot, const ScreenQueries* queries, const int32_t** rows, Py_ssize_t pair
+) noexcept nogil:
+    """Add one pair of axes to a tile's sums: first all the lanes of one point, then the next."""
+    cdef int slot
+    for slot in range(SCREEN_TILE_VECTORS):
+        query_pairs = load_pairs(queries.codes + pair * LANES + tile_lane(slot))
+        point_pair = splat_pair(rows[tile_point(slot)] + pair)
+        dot[slot] = add_products(dot[slot], query_pairs, point_pair)
+
+
+cdef inline Floats score_of(
+    Sums dot, const ScreenQueries* queries, int lane, const CopyNorm* norm
+) noexcept nogil:
+    """Return a·b - |b|² / 2, for the queries a in the vector at `lane`, and a point b."""
+    score = multiply_floats(to_floats(dot), splat_float(norm.step))
+    score = multiply_floats(score, load_floats(queries.step + lane))
+    return subtract_floats(score, splat_float(norm.half_square))
 
 
 cdef inline unsigned flag_near_points(
     const Screen* screen, const ScreenQueries* queries, Py_ssize_t first
 ) noexcept nogil:
     """Return a bit for each point of the leaf at `first` that may be within some lane's bound."""
-    cdef Sums dot[SCREEN_TILE_VECTORS]  # first all the lanes of one point, then the next point
-    cdef Py_ssize_t tile, slot, pair, point, lane
+    cdef Sums dot[SCREEN_TILE_VECTORS]
+    cdef const int32_t* rows[LANES]
     cdef Py_ssize_t n_pairs = screen.n_pairs
-    cdef int vectors_per_point = LANES // (2 * WIDTH)
+    cdef Py_ssize_t tile, pair, point
+    cdef int slot
     cdef unsigned flags = 0
-    norms = screen.norms + first // LANES
     for tile in range(LANES // WIDTH):
-        codes = screen.codes + first * n_pairs + tile * WIDTH
+        for point in range(WIDTH):
+            rows[point] = screen.codes + (first + tile * WIDTH + point) * n_pairs
         for slot in range(SCREEN_TILE_VECTORS):
             dot[slot] = zero_sums()
-
-        # Each tile prefetches its share of the next leaf.
-        ahead = screen.codes + (first + LANES + tile * WIDTH) * n_pairs
         for pair in range(n_pairs):
-            prefetch(ahead + pair * WIDTH)
-            for slot in range(SCREEN_TILE_VECTORS):
-                lane = slot % vectors_per_point * 2 * WIDTH
-                query_pairs = load_pairs(queries.codes + pair * LANES + lane)
-                point_pair = splat_pair(codes + pair * LANES + slot // vectors_per_point)
-                dot[slot] = add_products(dot[slot], query_pairs, point_pair)
-
-        # The score is a·b - |b|² / 2, for query a and point b.
+            prefetch(rows[0] + LANES * n_pairs + pair * WIDTH)  # the tile's share of the next leaf
+            add_tile_products(dot, queries, rows, pair)
         for slot in range(SCREEN_TILE_VECTORS):
-            point = tile * WIDTH + slot // vectors_per_point
-            lane = slot % vectors_per_point * 2 * WIDTH
-            score = multiply_floats(to_floats(dot[slot]), splat_float(norms.step[point]))
-            score = multiply_floats(score, load_floats(queries.norms.step + lane))
-            score = subtract_floats(score, splat_float(norms.half_square[point]))
-            threshold = load_floats(queries.threshold + lane)
+            point = tile * WIDTH + tile_point(slot)
+            score = score_of(dot[slot], queries, tile_lane(slot), screen.norms + first + point)
+            threshold = load_floats(queries.threshold + tile_lane(slot))
+            flags |= <unsigned>any_float_at_most(threshold, score) << point
+    return flags
+
+
+cdef inline unsigned score_listed_points(
+    const Screen* screen, const ScreenQueries* queries, const int32_t* listed, float* scores
+) noexcept nogil:
+    """Do what `flag_near_points` does for any LANES points, and keep LANES scores for each.
+
+    The list must go on for as many again, which are prefetched.
+    """
+    cdef Sums dot[SCREEN_TILE_VECTORS]
+    cdef const int32_t* rows[LANES]
+    cdef Py_ssize_t n_pairs = screen.n_pairs
+    cdef Py_ssize_t tile, point
+    cdef size_t pair
+    cdef int slot
+    cdef unsigned flags = 0
+    for tile in range(LANES // WIDTH):
+        ahead = listed + LANES + tile * WIDTH
+        for point in range(WIDTH):
+            rows[point] = screen.codes + listed[tile * WIDTH + point] * n_pairs
+            prefetch(screen.norms + ahead[point])
+        for slot in range(SCREEN_TILE_VECTORS):
+            dot[slot] = zero_sums()
+        for pair in range(<size_t>n_pairs):
+            prefetch(screen.codes + ahead[pair % WIDTH] * n_pairs + pair)
+            add_tile_products(dot, queries, rows, pair)
+        for slot in range(SCREEN_TILE_VECTORS):
+            point = tile * WIDTH + tile_point(slot)
+            score = score_of(dot[slot], queries, tile_lane(slot), screen.norms + listed[point])
+            store_floats(scores + point * LANES + tile_lane(slot), score)
+            threshold = load_floats(queries.threshold + tile_lane(slot))
             flags |= <unsigned>any_float_at_most(threshold, score) << point
     return flags
 

@@ -34,7 +34,7 @@ from manifoldc.core.space.images cimport (
 from manifoldc.core.space.kdtree cimport LANES, TreeNode, is_tree_leaf
 from manifoldc.core.space.points cimport Points, has_screen
 from manifoldc.core.space.screen cimport (
-    ScreenQueries, quantize_row, screen_leaf, set_screen_thresholds,
+    ScreenQueries, quantize_query, screen_leaf, set_screen_thresholds,
 )
 from manifoldc.core.space.slanted_distances cimport (
     measure_images, measure_node_image, measure_slanted,
@@ -93,6 +93,7 @@ cdef struct Search:
     Py_ssize_t block_next
     Py_ssize_t block_stop
     Py_ssize_t batch_size
+    Py_ssize_t n_reached  # the points of all the blocks so far, as a measure of the work done
     LiveImages live  # only in a slanted cell
 
 
@@ -139,7 +140,7 @@ cdef inline void set_lane_query(Search* search, Py_ssize_t lane, const double* r
     points = search.points
     set_query(search.queries, lane, row, points.space.dims)
     if has_screen(points):
-        quantize_row(&points.screen, row, lane, search.quantized.codes, &search.quantized.norms)
+        quantize_query(&points.screen, &search.quantized, lane, row)
 
 
 cdef inline void push_node(Search* search, Py_ssize_t index) noexcept nogil:
@@ -178,6 +179,7 @@ cdef inline void start_search(Search* search) noexcept nogil:
     search.stack_size = 0
     search.block_next = 0
     search.block_stop = 0
+    search.n_reached = 0
     while not is_tree_leaf(&search.points.nodes[index]):
         index = enter_nearer_child(search, index)
     push_node(search, index)
@@ -224,6 +226,7 @@ cdef inline bint next_block(Search* search) noexcept nogil:
             if node.stop - node.first <= search.block_size:
                 search.block_next = node.first
                 search.block_stop = node.stop
+                search.n_reached += node.stop - node.first
                 return True
             index = enter_nearer_child(search, index)
     return False
