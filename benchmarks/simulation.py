@@ -23,9 +23,10 @@ DODECAHEDRON = np.array([[1, 0, 0], [0, 1, 0], [0.5, 0.5, 0.5**0.5]]) * 2 ** (1 
 def vapour(n: int, shape: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Return n rows at a density of 0.1, half of them in droplets of 150, and their cell."""
     cell = (np.eye(3) if shape is None else shape) * (n / 0.1) ** (1 / 3)
-    centres = RNG.uniform(size=(max(n // 300, 1), 3)) @ cell
-    droplets = RNG.normal(centres[RNG.integers(len(centres), size=n // 2)], 2)
-    fractions = np.vstack([droplets @ np.linalg.inv(cell), RNG.uniform(size=(n - n // 2, 3))])
+    rng = np.random.default_rng(n)  # so that two cells hold much the same droplets
+    centres = rng.uniform(size=(max(n // 300, 1), 3)) @ cell
+    droplets = rng.normal(centres[rng.integers(len(centres), size=n // 2)], 2)
+    fractions = np.vstack([droplets @ np.linalg.inv(cell), rng.uniform(size=(n - n // 2, 3))])
     return fractions % 1 @ cell, cell
 
 

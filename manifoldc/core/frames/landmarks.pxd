@@ -7,18 +7,18 @@ random, and yet depends neither on the order of the rows nor on whether copies s
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint64_t, uint8_t
 from libc.string cimport memcpy, memset
 
+from manifoldc.core.frames.cluster_rows cimport (
+    ClusterRows, cluster_size, list_cluster_rows, parallel_clusters,
+)
 from manifoldc.core.frames.tracks cimport Tracks
 from manifoldc.core.header cimport mc_model
 from manifoldc.core.model.cut cimport rounded_weight
-from manifoldc.core.runtime.memory cimport (
-    alloc, alloc_doubles, alloc_indices, mark_scratch, release_scratch,
-)
-from manifoldc.core.runtime.parallel cimport parallel_ranges
-from manifoldc.core.runtime.platform cimport bit_length
-from manifoldc.core.runtime.sort cimport SortItem, sort_items
+from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices
+from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
+from manifoldc.core.runtime.sort cimport SortItem, sort_run
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.entrance cimport RowInput
 from manifoldc.core.space.source cimport RowSource, copy_source_row, source_value
@@ -31,8 +31,6 @@ cdef enum:
     # cluster's shape: it tells the two leaflets of a membrane apart.
     WINNING_DRAW = 7
     HIGHEST_DRAW = 255
-    # A task draws for this many rows. Chosen by timing.
-    DRAW_TASK_SIZE = 4096
 
 
 cdef extern from *:
@@ -47,11 +45,18 @@ cdef struct Frame:
     const RowInput* data
     const mc_model* model
     const int64_t* particle_ids  # of the rows, or NULL
-    double* weights  # two for each label from -1 up: of the rows that are not noise, and the rest
-    bint has_labelled_noise
-    # For each row:
-    int32_t* cluster  # that it is a member of, or -1
-    uint16_t* ticket  # its lot and its draw
+    int32_t* cluster  # that each row is a member of, or -1
+
+
+cdef struct SamplingJob:
+    const Frame* frame
+    ClusterRows clusters  # Each one's members move to the front of its rows.
+    # From the start of each cluster's rows, its landmarks: a row and its hash, in order of that.
+    SortItem* winners  # as many spare items follow
+    # For each cluster:
+    int32_t* n_members
+    int32_t* n_winners
+    double* size
 
 
 cdef inline uint64_t mix_bits(uint64_t bits) noexcept nogil:
@@ -59,164 +64,145 @@ cdef inline uint64_t mix_bits(uint64_t bits) noexcept nogil:
     return bits ^ (bits >> 29)
 
 
-cdef inline uint64_t hash_row(const RowSource* x, Py_ssize_t row, Py_ssize_t d) noexcept nogil:
+cdef inline uint64_t hash_row(const RowSource* x, Py_ssize_t row) noexcept nogil:
     cdef Py_ssize_t axis
     cdef uint64_t bits = 0
     cdef uint64_t hashed = 0
     cdef double value
-    for axis in range(d):
+    for axis in range(x.d):
         value = source_value(x, row, axis) + 0.0  # This turns -0 into 0.
         memcpy(&bits, &value, sizeof(double))
         hashed = mix_bits(hashed + bits)
     return mix_bits(hashed)
 
 
+cdef inline uint8_t draw_of(uint64_t hashed) noexcept nogil:
+    """Return the second byte. The first gives the lot, and the last ones order the landmarks."""
+    return <uint8_t>(hashed >> 8)
+
+
 cdef inline double row_weight(const Frame* frame, Py_ssize_t row) noexcept nogil:
     return frame.model.weights[row] if frame.model.weights != NULL else 1
 
 
-cdef inline int is_noise(const Frame* frame, Py_ssize_t row) noexcept nogil:
-    return frame.model.noise != NULL and frame.model.noise[row] != 0
-
-
-cdef inline void draw_tickets(
-    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+cdef inline Py_ssize_t keep_members(
+    const Frame* frame, int32_t* rows, Py_ssize_t count
 ) noexcept nogil:
-    """Fill frame.cluster and frame.ticket."""
-    frame = <const Frame*>context
-    cdef RowSource x = frame.data.x  # a local copy, which the writes cannot change
-    cdef Py_ssize_t row
-    cdef bint has_others
-    labels = frame.model.labels
+    """Move a cluster's members to the front of its rows, and return how many there are."""
+    cdef Py_ssize_t n_members = 0
+    cdef Py_ssize_t i
+    cdef bint leaves_noise_out = False
     noise = frame.model.noise
-    weights = frame.model.weights
-    cluster = frame.cluster
-    ticket = frame.ticket
-    # Rows come in no order, so an `or` with all ones, and not a branch, makes a label -1.
-    memcpy(cluster + first, labels + first, (stop - first) * sizeof(int32_t))
-    if frame.has_labelled_noise:
-        for row in range(first, stop):
-            has_others = frame.weights[2 * (labels[row] + 1)] > 0
-            cluster[row] |= -<int32_t>((noise[row] != 0) & has_others)
-    if weights != NULL:
-        for row in range(first, stop):
-            cluster[row] |= -<int32_t>(weights[row] == 0)
-    if x.d == 3:  # Given the number of axes, the compiler works on several rows at once.
-        for row in range(first, stop):
-            ticket[row] = <uint16_t>hash_row(&x, row, 3)
-    else:
-        for row in range(first, stop):
-            ticket[row] = <uint16_t>hash_row(&x, row, x.d)
+    if noise != NULL:
+        for i in range(count):
+            if not noise[rows[i]] and row_weight(frame, rows[i]) > 0:
+                leaves_noise_out = True
+                break
+    for i in range(count):
+        if row_weight(frame, rows[i]) > 0 and not (leaves_noise_out and noise[rows[i]]):
+            rows[n_members] = rows[i]
+            n_members += 1
+        else:
+            frame.cluster[rows[i]] = -1
+    return n_members
 
 
-cdef inline void find_members(Workspace* ws, Frame* frame, Tracks* tracks) noexcept nogil:
-    """Fill the frame's arrays, and the sizes of the tracks."""
-    cdef Py_ssize_t n = frame.data.n
-    cdef Py_ssize_t n_clusters = tracks.counts.n_live
-    cdef Py_ssize_t row, cluster
-    frame.weights = alloc_doubles(ws, 2 * (n + 1))
-    frame.cluster = alloc_indices(ws, n)
-    frame.ticket = <uint16_t*>alloc(ws, n, sizeof(uint16_t))
-    if failed(ws):
-        return
-    memset(frame.weights, 0, 2 * (n_clusters + 1) * sizeof(double))
-    for row in range(n):
-        cluster = frame.model.labels[row]
-        frame.weights[2 * (cluster + 1) + is_noise(frame, row)] += row_weight(frame, row)
-    frame.has_labelled_noise = False
-    for cluster in range(n_clusters):
-        weights = frame.weights + 2 * (cluster + 1)
-        frame.has_labelled_noise |= weights[1] > 0
-        tracks.size[cluster] = rounded_weight(weights[0] if weights[0] > 0 else weights[1])
-    parallel_ranges(ws, draw_tickets, frame, n, DRAW_TASK_SIZE)
-
-
-cdef inline Py_ssize_t list_winners(
-    const Frame* frame, Py_ssize_t n_clusters, uint8_t* lowest_draw, SortItem* items
+cdef inline Py_ssize_t draw_lots(
+    const RowSource* given, const int32_t* rows, Py_ssize_t count, SortItem* winners
 ) noexcept nogil:
-    """List the rows that are landmarks as the items' indices, and return how many there are."""
-    cdef Py_ssize_t n = frame.data.n
-    cdef Py_ssize_t row, lot
-    cdef Py_ssize_t count = 0
+    """List those of a cluster's members that are landmarks, and return how many there are."""
+    cdef RowSource x = given[0]  # a local copy, which the writes cannot change
+    cdef uint8_t lowest_draw[N_LOTS]
+    cdef Py_ssize_t n_winners = 0
+    cdef Py_ssize_t i
+    cdef uint64_t hashed
     cdef uint8_t draw
-    cluster = frame.cluster
-    ticket = frame.ticket
-    memset(lowest_draw, HIGHEST_DRAW, (n_clusters + 1) * N_LOTS)
-    for row in range(n):
-        lot = (<Py_ssize_t>cluster[row] + 1) * N_LOTS + ticket[row] % N_LOTS
-        lowest_draw[lot] = min(lowest_draw[lot], <uint8_t>(ticket[row] >> 8))
-    for row in range(n):
-        lot = (<Py_ssize_t>cluster[row] + 1) * N_LOTS + ticket[row] % N_LOTS
-        draw = ticket[row] >> 8
-        items[count].index = <int32_t>row
-        count += (cluster[row] >= 0) & ((draw <= WINNING_DRAW) | (draw == lowest_draw[lot]))
-    return count
-
-
-cdef inline void sum_starts(int64_t* start, Py_ssize_t n_tracks) noexcept nogil:
-    """Turn a count for each track, held one place on, into the starts."""
-    cdef Py_ssize_t track
-    for track in range(n_tracks):
-        start[track + 1] += start[track]
-
-
-cdef inline void choose_landmarks(Workspace* ws, const Frame* frame, Tracks* tracks) noexcept nogil:
-    """Give each track its landmarks in order of their hashes, with identical rows as one."""
-    cdef Py_ssize_t n = frame.data.n
-    cdef Py_ssize_t n_clusters = tracks.counts.n_live
-    cdef Py_ssize_t count, i, row
-    cdef Py_ssize_t landmark = -1
-    cdef int cluster_bits = bit_length(n_clusters + 1)
-    since = mark_scratch(ws)
-    lowest_draw = <uint8_t*>alloc(ws, n + 1, N_LOTS)
-    items = <SortItem*>alloc(ws, 2 * n, sizeof(SortItem))
-    if failed(ws):
-        return
-    count = list_winners(frame, n_clusters, lowest_draw, items)
+    memset(lowest_draw, HIGHEST_DRAW, N_LOTS)
     for i in range(count):
-        row = items[i].index
-        items[i].key = <uint64_t>frame.cluster[row] << (64 - cluster_bits)
-        items[i].key |= hash_row(&frame.data.x, row, frame.data.d) >> cluster_bits
-    sort_items(ws, items, items + count, count)
-    if failed(ws):
-        return
-
+        prefetch(x.start + rows[min(i + PREFETCH_AHEAD, count - 1)] * x.row_stride)
+        hashed = hash_row(&x, rows[i])
+        winners[i] = SortItem(key=hashed, index=rows[i])
+        lowest_draw[hashed % N_LOTS] = min(lowest_draw[hashed % N_LOTS], draw_of(hashed))
     for i in range(count):
-        row = items[i].index
-        if i == 0 or items[i].key != items[i - 1].key:
-            landmark += 1
-            copy_source_row(&frame.data.x, row, tracks.landmarks + landmark * frame.data.d)
-            tracks.landmark_weight[landmark] = 0
-            tracks.landmark_start[frame.cluster[row] + 1] += 1
-        tracks.landmark_weight[landmark] += row_weight(frame, row)
-    sum_starts(tracks.landmark_start, n_clusters)
-    tracks.counts.n_landmarks = landmark + 1
-    release_scratch(ws, since)
+        hashed = winners[i].key
+        draw = draw_of(hashed)
+        winners[n_winners] = winners[i]
+        n_winners += (draw <= WINNING_DRAW) | (draw == lowest_draw[hashed % N_LOTS])
+    return n_winners
 
 
-cdef inline void list_particles(Workspace* ws, const Frame* frame, Tracks* tracks) noexcept nogil:
-    """Give each track the ids of its members."""
+cdef inline void sample_cluster(void* context, Py_ssize_t cluster, int worker) noexcept nogil:
+    job = <const SamplingJob*>context
+    frame = job.frame
+    rows = job.clusters.rows + job.clusters.start[cluster]
+    winners = job.winners + job.clusters.start[cluster]
+    cdef Py_ssize_t n_members = keep_members(frame, rows, cluster_size(&job.clusters, cluster))
+    cdef Py_ssize_t n_winners = draw_lots(&frame.data.x, rows, n_members, winners)
+    cdef Py_ssize_t i
+    cdef double size = 0
+    if n_winners > 1:
+        sort_run(winners, winners + frame.data.n, n_winners)
+    if frame.model.weights != NULL:
+        for i in range(n_members):
+            size += frame.model.weights[rows[i]]
+    job.size[cluster] = rounded_weight(size) if frame.model.weights != NULL else n_members
+    job.n_members[cluster] = <int32_t>n_members
+    job.n_winners[cluster] = <int32_t>n_winners
+
+
+cdef inline void copy_landmarks(const SamplingJob* job, Tracks* tracks) noexcept nogil:
+    """Give each track its landmarks, with identical rows as one."""
+    data = job.frame.data
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t cluster, i
+    tracks.landmark_start[0] = 0
+    for cluster in range(job.clusters.n_clusters):
+        winners = job.winners + job.clusters.start[cluster]
+        for i in range(job.n_winners[cluster]):
+            if i == 0 or winners[i].key != winners[i - 1].key:
+                copy_source_row(&data.x, winners[i].index, tracks.landmarks + count * data.d)
+                tracks.landmark_weight[count] = 0
+                count += 1
+            tracks.landmark_weight[count - 1] += row_weight(job.frame, winners[i].index)
+        tracks.landmark_start[cluster + 1] = count
+    tracks.counts.n_landmarks = count
+
+
+cdef inline void copy_particles(const SamplingJob* job, Tracks* tracks) noexcept nogil:
+    """Give each track the ids of its members, if the frame has any."""
+    ids = job.frame.particle_ids
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t cluster, i
+    tracks.particle_start[0] = 0
+    for cluster in range(job.clusters.n_clusters):
+        if ids != NULL:
+            rows = job.clusters.rows + job.clusters.start[cluster]
+            for i in range(job.n_members[cluster]):
+                tracks.particles[count + i] = ids[rows[i]]
+            count += job.n_members[cluster]
+        tracks.particle_start[cluster + 1] = count
+    tracks.counts.n_particles = count
+
+
+cdef inline void sample_clusters(Workspace* ws, const Frame* frame, Tracks* tracks) noexcept nogil:
+    """Fill frame.cluster, and the tracks' sizes, landmarks and particles."""
     cdef Py_ssize_t n = frame.data.n
-    cdef Py_ssize_t n_clusters = tracks.counts.n_live
-    cdef Py_ssize_t row, cluster
-    start = tracks.particle_start
-    # For each label from -1 up, where its next particle goes. Those of no cluster all go to one
-    # spare place at the end, since rows come in no order and a branch would be slow.
-    place = alloc_indices(ws, n + 1)
+    cdef SamplingJob job
+    job.frame = frame
+    job.clusters = list_cluster_rows(ws, frame.model.labels, n, tracks.counts.n_live)
+    job.winners = <SortItem*>alloc(ws, 2 * n, sizeof(SortItem))
+    job.n_members = alloc_indices(ws, n)
+    job.n_winners = alloc_indices(ws, n)
+    job.size = tracks.size
     if failed(ws):
         return
-    for row in range(n):
-        start[frame.cluster[row] + 1] += 1
-    start[0] = 0
-    sum_starts(start, n_clusters)
-    place[0] = <int32_t>n
-    for cluster in range(n_clusters):
-        place[cluster + 1] = <int32_t>start[cluster]
-    for row in range(n):
-        cluster = frame.cluster[row]
-        tracks.particles[place[cluster + 1]] = frame.particle_ids[row]
-        place[cluster + 1] += cluster >= 0
-    tracks.counts.n_particles = start[n_clusters]
+    if n > 0:  # Without rows, the labels may be NULL.
+        memcpy(frame.cluster, frame.model.labels, n * sizeof(int32_t))
+    parallel_clusters(ws, sample_cluster, &job, &job.clusters)
+    if failed(ws):
+        return
+    copy_landmarks(&job, tracks)
+    copy_particles(&job, tracks)
 
 
 cdef inline Tracks read_frame(Workspace* ws, Frame* frame) noexcept nogil:
@@ -237,16 +223,12 @@ cdef inline Tracks read_frame(Workspace* ws, Frame* frame) noexcept nogil:
     tracks.particle_start = <int64_t*>alloc(ws, n + 1, sizeof(int64_t))
     tracks.landmarks = alloc_doubles(ws, n * frame.data.d)
     tracks.landmark_weight = alloc_doubles(ws, n)
-    tracks.particles = <int64_t*>alloc(ws, n + 1, sizeof(int64_t))
+    tracks.particles = <int64_t*>alloc(ws, n, sizeof(int64_t))
+    frame.cluster = alloc_indices(ws, n)
     if failed(ws):
         return tracks
-    memset(tracks.landmark_start, 0, (n_clusters + 1) * sizeof(int64_t))
-    memset(tracks.particle_start, 0, (n_clusters + 1) * sizeof(int64_t))
     for cluster in range(n_clusters):
         tracks.id[cluster] = -1
         tracks.reach[cluster] = INFINITY
-    find_members(ws, frame, &tracks)
-    choose_landmarks(ws, frame, &tracks)
-    if frame.particle_ids != NULL:
-        list_particles(ws, frame, &tracks)
+    sample_clusters(ws, frame, &tracks)
     return tracks

@@ -85,6 +85,19 @@ cdef inline Py_ssize_t particle_count(const Tracks* tracks, Py_ssize_t track) no
     return tracks.particle_start[track + 1] - tracks.particle_start[track]
 
 
+cdef inline void cast_in_runs(
+    Ballots* ballots, const int32_t* choices, Py_ssize_t count
+) noexcept nogil:
+    """Cast a vote for each choice that is not -1. Most are alike, so a run is cast at once."""
+    cdef Py_ssize_t first = 0
+    cdef Py_ssize_t stop
+    for stop in range(1, count + 1):
+        if stop == count or choices[stop] != choices[first]:
+            if choices[first] >= 0:
+                cast_ballot(ballots, choices[first], stop - first, 1)
+            first = stop
+
+
 cdef inline void offer_as_parent(
     const Ballots* ballots, int32_t track, const Tracks* now, Vote* parents
 ) noexcept nogil:
@@ -103,7 +116,7 @@ cdef inline void vote_by_particle(
     Vote* parents,
 ) noexcept nogil:
     """Fill the votes of all old tracks among the new, and of the new among the live old ones."""
-    cdef Py_ssize_t track, i
+    cdef Py_ssize_t track
     cluster_now = alloc_indices(ws, old.counts.n_particles)
     ballots = new_ballots(ws, now.counts.n_live)
     cdef LookUpJob job = LookUpJob(table=table, particles=old.particles, cluster=cluster_now)
@@ -111,9 +124,7 @@ cdef inline void vote_by_particle(
     if failed(ws):
         return
     for track in range(old.counts.n_tracks):
-        for i in range(old.particle_start[track], old.particle_start[track + 1]):
-            if cluster_now[i] >= 0:
-                cast_ballot(&ballots, cluster_now[i], 1, 1)
+        cast_in_runs(&ballots, cluster_now + old.particle_start[track], particle_count(old, track))
         if track < old.counts.n_live:
             offer_as_parent(&ballots, <int32_t>track, now, parents)
         heirs[track] = count_ballots(&ballots, particle_count(old, track))

@@ -10,12 +10,15 @@ from libc.math cimport NAN, floor, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
+from manifoldc.core.frames.cluster_rows cimport (
+    ClusterRows, cluster_size, list_cluster_rows, parallel_clusters,
+)
 from manifoldc.core.frames.percolation cimport is_open_axis, touches_own_image
 from manifoldc.core.frames.unwrapping cimport Piece, gather_if_small, unwrap_along_tree
 from manifoldc.core.header cimport mc_options, mc_properties
 from manifoldc.core.runtime.checks cimport check_indices, check_weights, largest_magnitude
-from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_flags, alloc_zeros
-from manifoldc.core.runtime.parallel cimport parallel_ranges, start_threads, worker_count
+from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_flags
+from manifoldc.core.runtime.parallel cimport start_threads, worker_count
 from manifoldc.core.runtime.platform cimport CACHE_LINE_SIZE
 from manifoldc.core.runtime.progress cimport begin_stage, interrupted
 from manifoldc.core.runtime.sort cimport SortItem, sort_key, sort_run
@@ -31,8 +34,6 @@ from manifoldc.core.space.source cimport (
 )
 
 cdef enum:
-    # A task measures the clusters that start within this many rows. Chosen by timing.
-    PROPERTIES_TASK_SIZE = 2048
     # The rough cost of each value, from which `start_threads` decides how many threads it repays.
     PROPERTIES_VALUE_NANOSECONDS = 15
 
@@ -42,11 +43,10 @@ cdef struct PropertiesJob:
     PeriodicCell cell
     PeriodicCell given_cell  # with the caller's own vectors, and not the shortest
     const mc_properties* out
-    Py_ssize_t n_clusters
-    # The members of cluster c are those in [start[c], start[c + 1]).
-    int32_t* start
+    ClusterRows clusters
+    # These two are in the order of clusters.rows, with each cluster sorted.
     SortItem* members  # each one's row, as its index; as many spare items follow
-    double* x  # of the members
+    double* x
     uint8_t* is_large  # for each cluster, whether it was too large to be gathered in a task
     double* spare  # room for a piece's spare rows, for each worker
 
@@ -77,21 +77,6 @@ cdef inline PeriodicCell read_given_cell(
     return given
 
 
-cdef inline void list_members(PropertiesJob* job, const int32_t* labels) noexcept nogil:
-    """Fill job.start, which starts as zeros, and job.members."""
-    cdef Py_ssize_t row, cluster
-    # Each cluster's entry is first its size and then its stop, and moves to its start as it fills.
-    for row in range(job.data.n):
-        if labels[row] >= 0:
-            job.start[labels[row]] += 1
-    for cluster in range(job.n_clusters):
-        job.start[cluster + 1] += job.start[cluster]
-    for row in range(job.data.n):
-        if labels[row] >= 0:
-            job.start[labels[row]] -= 1
-            job.members[job.start[labels[row]]].index = <int32_t>row
-
-
 cdef inline void sort_members(
     const RowInput* data, SortItem* members, Py_ssize_t count, Py_ssize_t axis
 ) noexcept nogil:
@@ -117,8 +102,8 @@ cdef inline void sort_members(
 
 cdef inline Piece piece_of(const PropertiesJob* job, Py_ssize_t cluster, int worker) noexcept nogil:
     return Piece(
-        x=job.x + job.start[cluster] * job.data.d,
-        count=job.start[cluster + 1] - job.start[cluster],
+        x=job.x + job.clusters.start[cluster] * job.data.d,
+        count=cluster_size(&job.clusters, cluster),
         cell=&job.cell,
         spare=job.spare + worker * spare_size(job.data.d),
     )
@@ -196,7 +181,7 @@ cdef inline void write_gyration(
     cdef double trace = 0
     cdef double unit = make_offsets(piece, center) if mass > 0 else 1
     cdef bint wants_tensor = job.out.gyration != NULL
-    members = job.members + job.start[cluster]
+    members = job.members + job.clusters.start[cluster]
     for a in range(dims):
         for b in range(a, dims):
             if b > a and not wants_tensor:
@@ -232,7 +217,7 @@ cdef inline void write_properties(
     cdef Py_ssize_t i, axis
     cdef double shift
     out = job.out
-    members = job.members + job.start[cluster]
+    members = job.members + job.clusters.start[cluster]
     center = piece.spare
     wrapped = piece.spare + dims
     cdef double mass = find_center(job, piece, members, center)
@@ -254,12 +239,13 @@ cdef inline void write_properties(
         out.percolates[cluster] = percolates
 
 
-cdef inline void measure_if_small(
-    const PropertiesJob* job, Py_ssize_t cluster, int worker
-) noexcept nogil:
+cdef inline void measure_if_small(void* context, Py_ssize_t cluster, int worker) noexcept nogil:
+    job = <const PropertiesJob*>context
     cdef Py_ssize_t i
     piece = piece_of(job, cluster, worker)
-    members = job.members + job.start[cluster]
+    members = job.members + job.clusters.start[cluster]
+    for i in range(piece.count):
+        members[i].index = job.clusters.rows[job.clusters.start[cluster] + i]
     if piece.count > 1:
         sort_members(job.data, members, piece.count, 0)
     for i in range(piece.count):
@@ -268,25 +254,6 @@ cdef inline void measure_if_small(
         job.is_large[cluster] = not gather_if_small(&piece, job.data.options.cutoff)
     if not job.is_large[cluster]:
         write_properties(job, cluster, &piece, percolates=False)
-
-
-cdef inline void measure_small_clusters(
-    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
-) noexcept nogil:
-    """Take the clusters whose members start in [first, stop)."""
-    job = <const PropertiesJob*>context
-    cdef Py_ssize_t middle
-    cdef Py_ssize_t cluster = 0
-    cdef Py_ssize_t beyond = job.n_clusters
-    while cluster < beyond:  # Bisect for the first of them.
-        middle = (cluster + beyond) // 2
-        if job.start[middle] < first:
-            cluster = middle + 1
-        else:
-            beyond = middle
-    while cluster < job.n_clusters and job.start[cluster] < stop:
-        measure_if_small(job, cluster, worker)
-        cluster += 1
 
 
 cdef inline void measure_large_cluster(
@@ -317,9 +284,7 @@ cdef inline void measure_clusters(
     job.cell = read_cell(ws, &data.options, data.d)
     job.given_cell = read_given_cell(ws, &job.cell, &data.options)
     job.out = out
-    job.n_clusters = n_clusters
-    # There is room for a cluster for each row, so that a later frame with more needs no more.
-    job.start = <int32_t*>alloc_zeros(ws, max(n_clusters, data.n) + 1, sizeof(int32_t))
+    job.clusters = list_cluster_rows(ws, labels, data.n, n_clusters)
     job.is_large = alloc_flags(ws, max(n_clusters, data.n))
     job.members = <SortItem*>alloc(ws, 2 * data.n, sizeof(SortItem))
     job.x = alloc_doubles(ws, data.n * data.d)
@@ -329,11 +294,7 @@ cdef inline void measure_clusters(
 
     if out.unwrapped != NULL:  # A row that is in no cluster stays where it is.
         copy_source_values(&data.x, 0, data.n * data.d, out.unwrapped)
-    list_members(&job, labels)
-    # One more than the members reaches the empty clusters that come last.
-    parallel_ranges(
-        ws, measure_small_clusters, &job, job.start[n_clusters] + 1, PROPERTIES_TASK_SIZE
-    )
+    parallel_clusters(ws, measure_if_small, &job, &job.clusters)
     for cluster in range(n_clusters):
         if job.is_large[cluster] and not interrupted(ws, 0):
             measure_large_cluster(ws, &job, cluster)
