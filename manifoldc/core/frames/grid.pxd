@@ -42,12 +42,12 @@ cdef enum:
 cdef extern from *:
     """
     #define BIN_MARGIN 1.00001
-    #define ROUNDING_SHIFT 6755399441055744.0
+    #define TO_WHOLE_NUMBER 6755399441055744.0
     """
     # A bin is this much wider than the cutoff, so that rounding cannot put a bin between friends.
     const double BIN_MARGIN
     # Adding 1.5 * 2 ** 52 to a smaller number, and taking it away, rounds that to a whole one.
-    const double ROUNDING_SHIFT
+    const double TO_WHOLE_NUMBER
 
 
 cdef struct GridMetric:  # all in rescaled coordinates
@@ -217,7 +217,7 @@ cdef inline void bin_rows_in(
             place = dot_product(x + row * dims, &axes[axis].direction[skipped], dims)
             place -= axes[axis].start
             # What is left of the place is from -1/2 to 1/2 of a turn.
-            place -= (place + ROUNDING_SHIFT) - ROUNDING_SHIFT
+            place -= (place + TO_WHOLE_NUMBER) - TO_WHOLE_NUMBER
             along = <int32_t>((place + 0.5) * axes[axis].n_bins)
             number = number * axes[axis].n_bins + min(along, axes[axis].n_bins - 1)
         row_bin[row] = number

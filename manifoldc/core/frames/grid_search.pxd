@@ -4,7 +4,7 @@
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
 
-from manifoldc.core.frames.grid cimport GRID_AXES, ROUNDING_SHIFT, Grid, GridAxis, GridMetric
+from manifoldc.core.frames.grid cimport GRID_AXES, TO_WHOLE_NUMBER, Grid, GridAxis, GridMetric
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.progress cimport begin_stage, begin_step
 from manifoldc.core.runtime.vector cimport (
@@ -82,7 +82,7 @@ cdef inline Vector slanted_keys(const GridMetric* metric, const Vector* offset) 
     cdef Vector total = splat(0)
     for i in range(GRID_AXES):
         exact = combine(offset, metric.inverse[i][0], metric.inverse[i][1], metric.inverse[i][2])
-        multiple[i] = subtract(add(exact, splat(ROUNDING_SHIFT)), splat(ROUNDING_SHIFT))
+        multiple[i] = subtract(add(exact, splat(TO_WHOLE_NUMBER)), splat(TO_WHOLE_NUMBER))
     for axis in range(GRID_AXES):
         image = combine(
             multiple, metric.vectors[0][axis], metric.vectors[1][axis], metric.vectors[2][axis]
