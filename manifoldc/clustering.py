@@ -182,9 +182,10 @@ class GHCPC(_FindsNoise):
 class HCPC(_AllPairs, _FindsNoise):
     """Potential-based hierarchical clustering of curved shapes in noise (Yu and Ge).
 
-    Rows past the knee of the potential curve are set aside as noise. The lowest and the
-    highest layer of the rest are split into sub-clusters, and everything is merged by
-    minimum linkage. The potential sums over all pairs of points.
+    Rows past the knee of the potential curve are set aside as noise, unless they make a
+    separate cluster. The lowest and the highest layer of the rest are split into sub-clusters,
+    and everything is merged by minimum linkage. The potential sums over all pairs of points,
+    with a limit on the pull of a few rows that far outweigh the others.
 
     Parameters
     ----------
@@ -194,7 +195,8 @@ class HCPC(_AllPairs, _FindsNoise):
         The share of the normal points in each layer, from 0 to 0.5.
     min_cluster_fraction : float, default {default}
         A group with a smaller share of the normal points is not a cluster, unless
-        `n_clusters` cannot be met otherwise. From 0 to 0.5.
+        `n_clusters` cannot be met otherwise. From 0 to 0.5. Up to 0.02, a clearly separate
+        group is a cluster all the same.
     {assign_noise}
     {space}
     {tolerance}
@@ -204,7 +206,7 @@ class HCPC(_AllPairs, _FindsNoise):
     ----------
     {clusterer_attributes}
     noise_mask_ : ndarray of shape (n_rows,)
-        Which rows are past the knee.
+        Which rows are past the knee. A separate cluster that is mostly past it has its own.
     delta_ : float
         The `delta` that was used.
 

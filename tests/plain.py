@@ -102,6 +102,10 @@ def evidence_needed(n, size):
     return np.log(n / size / max(0.01, 2 / n / (n - 1)))
 
 
+def saddle_evidence_needed(n, size):
+    return 0.7 + np.log(n / size) / 2 if n <= 1000 else evidence_needed(n, size)
+
+
 def binomial_evidence(hits, misses, chance):
     expected = (hits + misses) * np.array([chance, 1 - chance])
     return rel_entr([hits, misses], expected).sum() if hits > expected[0] else 0
@@ -150,7 +154,8 @@ def count_at_best_cut(n, edges, is_real):
     return 1 + np.argmax(np.cumsum([0, *gains[::-1]]))
 
 
-def pha_count(dist, potential):
+def pha_counts(dist, potential):
+    """Return the count by valleys, and that at the largest ratio of lengths."""
     n, (parent, rho) = len(dist), tree(dist, potential)
     children, is_real = np.argsort(rho)[:0:-1], []  # longest first
     while len(is_real) < n - 1 and (len(is_real) < 32 or any(is_real[-32:])):
@@ -158,7 +163,7 @@ def pha_count(dist, potential):
     is_real += [False] * (n - 1 - len(is_real))
     count = count_at_best_cut(n, np.c_[children, parent[children]][::-1], is_real[::-1])
     longest = rho[children[: int(np.sqrt(n)) + 1]]
-    return max(count, 2 + np.argmax(longest[:-1] / longest[1:])) if count > 1 else 1
+    return count, 2 + np.argmax(longest[:-1] / longest[1:])
 
 
 def describe_merges(dist):
@@ -201,6 +206,19 @@ def spacing(edges):
     return mean, max(deviation, mean / 10)
 
 
+def islands(dist):
+    kept = [m.ends for m in describe_merges(dist) if not m.is_gap or m.size < 5]
+    return components(len(dist), *np.transpose(kept))
+
+
+def noise_off_islands(dist, potential):
+    noise, island = knee_noise(potential), islands(dist)
+    for members in island == np.unique(island)[:, None]:
+        if noise[members].mean() > 0.5:
+            noise[members] = knee_noise(potential[members])
+    return noise
+
+
 def linkage_count(dist):
     """Return the count of minimum linkage, and which tests found that there is more than one."""
     n = len(dist)
@@ -210,12 +228,12 @@ def linkage_count(dist):
     saddles = [
         m
         for m in major[-50:]
-        if saddle_evidence(dist, m.cores, m.ends) > evidence_needed(n, m.size)
+        if saddle_evidence(dist, m.cores, m.ends) > saddle_evidence_needed(n, m.size)
     ]
     found = {
-        "gap": count_at_best_cut(n, edges, is_real) > 1,
+        "gap": any(m.is_gap for m in major),
         "saddle": bool(saddles),
-        "valley": any(has_valley(dist[m.cores[0]], dist[m.cores]) for m in merges[-16:]),
+        "valley": any(has_valley(dist[m.cores[0]], dist[m.cores]) for m in major[-16:]),
         "channel": any(
             m.empty_share * channel_evidence(dist, *m.sides, m.length, m.stretch)
             > evidence_needed(n, m.size)
@@ -224,7 +242,7 @@ def linkage_count(dist):
     }
     proofs = {name for name in found if found[name]}
     if not proofs:
-        return 1, proofs
+        return count_at_best_cut(n, edges, is_real), proofs
     bar = np.clip(0.4 * max(m.strength for m in major), 1, 12)
     opened = saddles + [m for m in major if m.strength > bar]
     shortest = min((m.length for m in opened), default=np.inf)

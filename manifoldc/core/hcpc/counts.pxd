@@ -20,11 +20,15 @@ from manifoldc.core.space.points cimport Points
 cdef extern from *:
     """
     #define FALSE_SPLIT_CHANCE 0.01
+    #define CAUTIOUS_EVIDENCE 0.7
     #define PILE_RATIO 10.0
     #define FEW_PILES_WEIGHT 3.0
     """
-    # The level of the tests: the chance that any of them splits a featureless sample.
+    # The level of a test: the chance that it splits a line of random points, its hardest case.
     const double FALSE_SPLIT_CHANCE
+    # The least evidence that a cautious test needs. With it, all the tests together split about
+    # 2 in 100 generated clouds, boxes, rods and rings.
+    const double CAUTIOUS_EVIDENCE
     # A pile weighs this many median points. Rounding and resampling seldom repeat a stray so often.
     const double PILE_RATIO
     # The least median weight of a few piles. Two equal rows can be a coincidence.
@@ -46,6 +50,15 @@ cdef inline double evidence_needed(Py_ssize_t n_points, double group_size) noexc
     return log(n_points / group_size / level)
 
 
+cdef inline double cautious_evidence_needed(Py_ssize_t n_points, double group_size) noexcept nogil:
+    """Return the same for a test whose evidence is heavily discounted.
+
+    In one cloud such a test seldom finds any evidence at all, so its nominal level is far too
+    strict. Its trials also overlap, and count as only the square root of their number.
+    """
+    return CAUTIOUS_EVIDENCE + log(n_points / group_size) / 2
+
+
 cdef inline double binomial_evidence(double hits, double trials, double chance) noexcept nogil:
     """Return Chernoff's bound on the evidence that a hit is likelier than `chance`."""
     cdef double misses = trials - hits
@@ -58,17 +71,24 @@ cdef inline double binomial_evidence(double hits, double trials, double chance) 
     return evidence
 
 
-cdef inline double median_weight(Workspace* ws, const Points* points) noexcept nogil:
-    """Return the weight of the middle distinct point, or of the lighter of two."""
+cdef inline double weight_at_place(
+    Workspace* ws, const Points* points, Py_ssize_t place
+) noexcept nogil:
+    """Return the weight of the point at this place in the order of rising weight."""
     cdef double weight
     mark = mark_scratch(ws)
     rising = alloc_range(ws, points.count)
     sort_by(ws, rising, points.count, points.weight)
     if failed(ws):
         return 1
-    weight = points.weight[rising[(points.count - 1) // 2]]
+    weight = points.weight[rising[place]]
     release_scratch(ws, mark)
     return weight
+
+
+cdef inline double median_weight(Workspace* ws, const Points* points) noexcept nogil:
+    """Return the weight of the middle distinct point, or of the lighter of two."""
+    return weight_at_place(ws, points, (points.count - 1) // 2)
 
 
 cdef inline bint are_few_piles(const Points* points, double usual_weight) noexcept nogil:

@@ -8,7 +8,8 @@ more dimensions. A *gap* is an edge too long for that law, as fitted to each of 
 from libc.math cimport INFINITY, log1p, sqrt
 from libc.stdint cimport int32_t
 
-from manifoldc.core.graph.edges cimport Edge, Edges
+from manifoldc.core.graph.boruvka cimport link_groups
+from manifoldc.core.graph.edges cimport Edge, Edges, alloc_edges
 from manifoldc.core.hcpc.counts cimport are_few_piles, evidence_needed, is_pile
 from manifoldc.core.runtime.memory cimport alloc_zeros, mark_scratch, release_scratch
 from manifoldc.core.runtime.sets cimport find_set, new_disjoint_sets, unite
@@ -30,6 +31,11 @@ cdef extern from *:
     const double JOINING_DEVIATIONS
 
 
+cdef enum:
+    # Fewer points than this are strays, however close they lie, unless one of them is a pile.
+    MIN_ISLAND_POINTS = 5
+
+
 cdef struct Linkage:
     const Points* sample  # all the points
     const Points* points  # those that are linked: the sample, or a subset of it
@@ -40,6 +46,8 @@ cdef struct Linkage:
     const double* nearest
     # With a subset, the longest edge by which each point of the sample holds one that was left out.
     const double* fringe
+    const int32_t* island  # of each point of the sample, or NULL if they were not sought
+    double weight_ceiling  # No point adds more than this to the total that a share is taken of.
 
 
 cdef struct LinkageGroup:
@@ -56,14 +64,56 @@ cdef struct MergeShape:
     double size  # of the smaller group
     Edge between_cores  # from the smaller group's to the other's, in the sample; it has no length
     bint is_gap
+    bint is_stray  # One of the groups is too slight for an island.
     double empty_share  # of the edge, beyond the length at which both groups would join by chance
     double stretch  # the edge over the mean one inside the groups
     double strength  # that, times sqrt(2 * the smaller group's share)
 
 
+cdef inline Linkage new_linkage(
+    const Points* sample, const Points* points, const Edges* edges, double min_fraction
+) noexcept nogil:
+    """Return a linkage that starts from single points. Change its fields to say more."""
+    return Linkage(
+        sample=sample,
+        points=points,
+        edges=edges[0],
+        first=0,
+        min_fraction=min_fraction,
+        nearest=NULL,
+        fringe=NULL,
+        island=NULL,
+        weight_ceiling=INFINITY,
+    )
+
+
+cdef inline Edges span_points(Workspace* ws, const Points* points) noexcept nogil:
+    """Return the edges of the minimum spanning tree, shortest first."""
+    edges = alloc_edges(ws, points.count)
+    sets = new_disjoint_sets(ws, points.count)
+    if not failed(ws):
+        link_groups(ws, points, sets, &edges)
+    return edges
+
+
+cdef inline bint starts_from_layers(const Linkage* linkage) noexcept nogil:
+    return linkage.first > 0 and linkage.nearest == NULL
+
+
 cdef inline int32_t in_sample(const Linkage* linkage, int32_t point) noexcept nogil:
     """Return the sample's number for a linked point."""
     return point if linkage.points == linkage.sample else linkage.points.origin[point]
+
+
+cdef inline bint joins_islands(const Linkage* linkage, const Edge* edge) noexcept nogil:
+    island = linkage.island
+    if island == NULL:
+        return False
+    return island[in_sample(linkage, edge.a)] != island[in_sample(linkage, edge.b)]
+
+
+cdef inline bint is_stray(const LinkageGroup* group) noexcept nogil:
+    return group.size < MIN_ISLAND_POINTS and not group.has_pile
 
 
 cdef inline double mean_edge(const LinkageGroup* group) noexcept nogil:
@@ -192,6 +242,8 @@ cdef inline MergeShape* describe_merges(
             open_span = span - fringe_span(linkage, edge.a, edge.length) / longest
             open_span -= fringe_span(linkage, edge.b, edge.length) / longest
             shape.is_gap = is_gap(smaller, larger, open_span, n_points)
+            shape.is_gap |= joins_islands(linkage, &edge)
+            shape.is_stray = is_stray(smaller) or is_stray(larger)
             shape.empty_share = max(1 - max(joining_span(smaller), joining_span(larger)) / span, 0)
             if both.total > 0:
                 shape.stretch = span / mean_edge(&both)

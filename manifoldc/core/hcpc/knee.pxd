@@ -5,11 +5,14 @@ The curve has weight along its horizontal axis, so a point of weight w is w rows
 """
 
 from libc.math cimport INFINITY
+from libc.stdint cimport uint8_t
 
 from manifoldc.core.potential.delta cimport SENTINEL_RATIO
 from manifoldc.core.potential.quantiles cimport (
     Ranking, place_after, value_after, value_at, whole_rows_weight,
 )
+from manifoldc.core.runtime.memory cimport alloc_flags
+from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 
 cdef struct LayerBounds:  # Each is a potential, and belongs to its layer.
@@ -61,6 +64,17 @@ cdef inline Py_ssize_t find_knee(const Ranking* curve) noexcept nogil:
     while knee < last and value_at(curve, knee + 1) == value_at(curve, knee):
         knee += 1
     return knee
+
+
+cdef inline uint8_t* flag_up_to_knee(Workspace* ws, const Ranking* curve) noexcept nogil:
+    """Flag the points that are not past the knee. The curve ranks all the points."""
+    cdef Py_ssize_t place
+    flags = alloc_flags(ws, curve.count)
+    if failed(ws):
+        return NULL
+    for place in range(find_knee(curve) + 1):
+        flags[curve.order[place]] = True
+    return flags
 
 
 cdef inline LayerBounds find_layer_bounds(const Ranking* curve, double fraction) noexcept nogil:

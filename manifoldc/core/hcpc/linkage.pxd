@@ -8,26 +8,23 @@ must first prove that the sample is not one cloud. Then merges that are merely s
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 
-from manifoldc.core.graph.edges cimport add_edge, alloc_edges, sort_edges_by
-from manifoldc.core.hcpc.counts cimport (
-    are_few_piles, count_at_best_cut, evidence_needed, median_weight,
+from manifoldc.core.graph.edges cimport sort_edges_by
+from manifoldc.core.hcpc.counts cimport are_few_piles, count_at_best_cut, median_weight
+from manifoldc.core.hcpc.gaps cimport (
+    Linkage, MergeShape, describe_merges, joins_islands, new_linkage, span_points,
+    starts_from_layers,
 )
-from manifoldc.core.hcpc.gaps cimport Linkage, MergeShape, describe_merges, in_sample
-from manifoldc.core.hcpc.saddles cimport (
-    FIRST_CORE, FIRST_END, SECOND_CORE, SECOND_END, Saddle, find_first_saddle,
+from manifoldc.core.hcpc.proofs cimport (
+    finds_channel, finds_gap, finds_valley, first_merge_over_saddle,
 )
-from manifoldc.core.hcpc.shores cimport FIRST_SIDE, NEITHER_SIDE, SECOND_SIDE, channel_evidence
-from manifoldc.core.hcpc.valleys cimport find_valleys
 from manifoldc.core.runtime.memory cimport (
-    alloc, alloc_doubles, alloc_flags, alloc_range, mark_scratch, release_scratch,
+    alloc_doubles, alloc_flags, alloc_range, mark_scratch, release_scratch,
 )
+from manifoldc.core.runtime.progress cimport begin_step
 from manifoldc.core.runtime.sets cimport find_set, new_disjoint_sets, unite
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, failed
-from manifoldc.core.space.distances cimport MAX_TILE_POINTS, kernel_for, set_query
-from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport length_of
-from manifoldc.core.space.points cimport Points, coordinates
+from manifoldc.core.space.points cimport Points
 
 
 cdef extern from *:
@@ -50,15 +47,26 @@ cdef extern from *:
 
 
 cdef enum:
-    # Each channel takes two searches, and one is proof enough. So only so many are tried.
-    MAX_CHANNELS = 4
     # Each saddle takes a look at every point. This many cover all that the default floor allows.
     MAX_SADDLES = 50
+
+
+cdef struct Review:  # of the merges of a linkage
+    double usual_weight
+    const MergeShape* shapes
+    int32_t* order  # the edges, in their turns
+    const int32_t* major  # the end of that order: the merges without a small group
+    Py_ssize_t n_major
+
+
+cdef inline bint floor_binds(const Linkage* linkage) noexcept nogil:
+    return linkage.min_fraction > STRAGGLER_SHARE
 
 
 cdef inline double* find_turns(Workspace* ws, const Linkage* linkage) noexcept nogil:
     """Return for each edge the weight of its lighter group if that is small, or else infinity."""
     cdef double total_weight = 0
+    cdef double ceiling = INFINITY if floor_binds(linkage) else linkage.weight_ceiling
     cdef double lighter
     cdef Py_ssize_t i
     cdef int32_t a, b
@@ -72,7 +80,7 @@ cdef inline double* find_turns(Workspace* ws, const Linkage* linkage) noexcept n
         return NULL
     for i in range(points.count):
         weight[i] = points.weight[i]
-        total_weight += points.weight[i]
+        total_weight += min(points.weight[i], ceiling)
 
     for i in range(edges.count):
         a = find_set(sets, edges.items[i].a)
@@ -83,127 +91,6 @@ cdef inline double* find_turns(Workspace* ws, const Linkage* linkage) noexcept n
         weight[min(a, b)] = weight[a] + weight[b]
     release_scratch(ws, mark)
     return turn
-
-
-cdef inline void order_merges(Workspace* ws, Linkage* linkage) noexcept nogil:
-    """Move ahead the merges of small groups, smallest first. The starting edges stay."""
-    mark = mark_scratch(ws)
-    turn = find_turns(ws, linkage)
-    if failed(ws):
-        return
-    sort_edges_by(ws, &linkage.edges, linkage.first, turn + linkage.first)
-    release_scratch(ws, mark)
-
-
-cdef inline double length_between(
-    const Points* points, int32_t a, int32_t b, double* query
-) noexcept nogil:
-    """Return the length from a to b. `query` is scratch memory for dims by LANES values."""
-    cdef double keys[MAX_TILE_POINTS * LANES]
-    cdef int32_t listed[MAX_TILE_POINTS]
-    cdef Py_ssize_t i
-    for i in range(LANES):
-        set_query(query, i, coordinates(points, a), points.space.dims)
-    for i in range(MAX_TILE_POINTS):
-        listed[i] = b
-    kernel_for(&points.space)(points, query, listed, 1, keys)
-    return length_of(&points.space, keys[0])
-
-
-cdef inline bint finds_valley(
-    Workspace* ws, const Linkage* linkage, const MergeShape* shapes, const int32_t* order,
-    double usual_weight,
-) noexcept nogil:
-    """Tell whether a valley lies between the cores of any of the last LANES merges in the order.
-
-    The whole sample fills the shells, since taking out the noise would dig valleys of its own.
-    """
-    cdef Py_ssize_t i
-    sample = linkage.sample
-    edges = alloc_edges(ws, LANES)
-    query = alloc_doubles(ws, sample.space.dims * LANES)
-    if failed(ws):
-        return False
-    for i in range(max(linkage.edges.count - LANES, linkage.first), linkage.edges.count):
-        edge = shapes[order[i]].between_cores
-        add_edge(&edges, edge.a, edge.b, length_between(sample, edge.a, edge.b, query))
-    crosses_valley = find_valleys(ws, sample, &edges, usual_weight)
-    if failed(ws):
-        return False
-    for i in range(edges.count):
-        if crosses_valley[i]:
-            return True
-    return False
-
-
-cdef inline Py_ssize_t first_merge_over_saddle(
-    Workspace* ws, const Linkage* linkage, const MergeShape* shapes, const int32_t* merges,
-    Py_ssize_t count,
-) noexcept nogil:
-    """Return the place of the first listed merge that crosses a saddle, or else `count`."""
-    cdef Py_ssize_t i
-    saddles = <Saddle*>alloc(ws, count, sizeof(Saddle))
-    if failed(ws):
-        return count
-    for i in range(count):
-        shape = &shapes[merges[i]]
-        link = linkage.edges.items[merges[i]]
-        saddles[i].places[FIRST_CORE] = shape.between_cores.a
-        saddles[i].places[SECOND_CORE] = shape.between_cores.b
-        saddles[i].places[FIRST_END] = in_sample(linkage, link.a)
-        saddles[i].places[SECOND_END] = in_sample(linkage, link.b)
-        saddles[i].link = link.length
-        saddles[i].size = shape.size
-    return find_first_saddle(ws, linkage.sample, saddles, count)
-
-
-cdef inline uint8_t* find_sides(
-    Workspace* ws, const Linkage* linkage, Py_ssize_t merge
-) noexcept nogil:
-    """Return the `Side` of a merge that each point of the sample is on."""
-    cdef Py_ssize_t i
-    cdef int32_t a, b, group
-    side = alloc_flags(ws, linkage.sample.count)
-    sets = new_disjoint_sets(ws, linkage.points.count)
-    if failed(ws):
-        return NULL
-    for i in range(merge):
-        unite(sets, linkage.edges.items[i].a, linkage.edges.items[i].b)
-    a = find_set(sets, linkage.edges.items[merge].a)
-    b = find_set(sets, linkage.edges.items[merge].b)
-    for i in range(linkage.sample.count):
-        side[i] = NEITHER_SIDE
-    for i in range(linkage.points.count):
-        group = find_set(sets, i)
-        if group == a or group == b:
-            side[in_sample(linkage, <int32_t>i)] = FIRST_SIDE if group == a else SECOND_SIDE
-    return side
-
-
-cdef inline bint finds_channel(
-    Workspace* ws, const Linkage* linkage, const MergeShape* shapes, const int32_t* merges,
-    Py_ssize_t count,
-) noexcept nogil:
-    """Tell whether any of the last listed merges that have some empty length crosses a channel."""
-    cdef Py_ssize_t n_tried = 0
-    cdef Py_ssize_t i
-    cdef double evidence
-    for i in reversed(range(count)):
-        shape = &shapes[merges[i]]
-        link = linkage.edges.items[merges[i]]
-        if shape.empty_share == 0:
-            continue
-        mark = mark_scratch(ws)
-        side = find_sides(ws, linkage, merges[i])
-        evidence = channel_evidence(ws, linkage.sample, side, link.length, shape.stretch)
-        release_scratch(ws, mark)
-        evidence *= shape.empty_share
-        if evidence > evidence_needed(linkage.points.count, shape.size):
-            return True
-        n_tried += 1
-        if n_tried == MAX_CHANNELS:
-            break
-    return False
 
 
 cdef inline Py_ssize_t first_strong_merge(
@@ -222,43 +109,135 @@ cdef inline Py_ssize_t first_strong_merge(
     return count
 
 
-cdef inline Py_ssize_t count_by_gaps(Workspace* ws, const Linkage* linkage) noexcept nogil:
-    """Return the automatic count. This comes before `order_merges`."""
-    cdef double usual_weight = median_weight(ws, linkage.sample)
-    cdef Py_ssize_t first = linkage.first
+cdef inline Review review_merges(
+    Workspace* ws, const Linkage* linkage, const double* turn
+) noexcept nogil:
     cdef Py_ssize_t n_edges = linkage.edges.count
-    cdef Py_ssize_t n_major = 0  # the merges without a small group, which come last
-    cdef bint floor_binds = linkage.min_fraction > STRAGGLER_SHARE
-    cdef Py_ssize_t first_tried, first_real, i
-    if are_few_piles(linkage.sample, usual_weight) and not floor_binds:
-        # Only the caller's own groups stay joined.
-        return linkage.sample.count - (first if linkage.nearest != NULL else 0)
-    shapes = describe_merges(ws, linkage, usual_weight)
-    turn = find_turns(ws, linkage)
-    order = alloc_range(ws, n_edges)  # the merges, as `order_merges` will leave them
-    is_real = alloc_flags(ws, n_edges)
+    cdef Py_ssize_t i
+    cdef Review review
+    review.usual_weight = median_weight(ws, linkage.sample)
+    review.shapes = describe_merges(ws, linkage, review.usual_weight)
+    review.order = alloc_range(ws, n_edges)
+    review.major = NULL
+    review.n_major = 0
+    if failed(ws):
+        return review
+    sort_by(ws, review.order + linkage.first, n_edges - linkage.first, turn)
+    for i in range(linkage.first, n_edges):
+        review.n_major += turn[i] == INFINITY
+    review.major = review.order + n_edges - review.n_major
+    return review
+
+
+cdef inline bint proves_a_split(
+    Workspace* ws, const Linkage* linkage, const Review* review, Py_ssize_t first
+) noexcept nogil:
+    """Tell whether any test rejects one cloud. Saddles are sought from this major merge on."""
+    cdef Py_ssize_t count = review.n_major
+    cdef Py_ssize_t n_saddles = count - first
+    shapes = review.shapes
+    major = review.major
+    return (
+        finds_gap(shapes, major, count)
+        or first_merge_over_saddle(ws, linkage, shapes, major + first, n_saddles) < n_saddles
+        or finds_valley(ws, linkage, shapes, major, count, review.usual_weight)
+        or finds_channel(ws, linkage, shapes, major, count)
+    )
+
+
+cdef inline bint is_one_cloud(
+    Workspace* ws, const Points* sample, const Points* points, const double* fringe
+) noexcept nogil:
+    """Tell whether the plain single linkage of a sample's normal points passes every test."""
+    begin_step(ws, 0)
+    spanning = span_points(ws, points)
+    linkage = new_linkage(sample, points, &spanning, STRAGGLER_SHARE)
+    linkage.fringe = fringe
+    review = review_merges(ws, &linkage, find_turns(ws, &linkage))
+    if failed(ws):
+        return True
+    return not proves_a_split(ws, &linkage, &review, max(review.n_major - MAX_SADDLES, 0))
+
+
+cdef inline Py_ssize_t first_real_merge(
+    Workspace* ws, const Linkage* linkage, const Review* review
+) noexcept nogil:
+    """Return the place of the first real major merge, if any. Later ones are longer, so real."""
+    cdef Py_ssize_t first_strong = first_strong_merge(review.shapes, review.major, review.n_major)
+    cdef Py_ssize_t first = min(max(review.n_major - MAX_SADDLES, 0), first_strong)
+    cdef Py_ssize_t first_saddle = first + first_merge_over_saddle(
+        ws, linkage, review.shapes, review.major + first, first_strong - first
+    )
+    if first_saddle < first_strong or first_strong == review.n_major:
+        return first_saddle
+    if proves_a_split(ws, linkage, review, first_strong):
+        return first_strong
+    # The long edges inside sub-clusters can hide a gap or a channel, so look without them too.
+    if starts_from_layers(linkage):
+        if not is_one_cloud(ws, linkage.sample, linkage.points, linkage.fringe):
+            return first_strong
+    return review.n_major
+
+
+cdef inline void defer_small_islands(
+    Workspace* ws, const Linkage* linkage, Review* review, const uint8_t* is_real, double* turn
+) noexcept nogil:
+    """Let small islands merge after the major merges that come before any real one."""
+    cdef Py_ssize_t first = linkage.first
+    cdef double latest = 0  # of the turns of small groups
+    cdef Py_ssize_t i
+    for i in range(first, linkage.edges.count):
+        if turn[i] < INFINITY:
+            latest = max(latest, turn[i])
+    for i in range(first, linkage.edges.count):
+        if turn[i] < INFINITY and joins_islands(linkage, &linkage.edges.items[i]):
+            turn[i] = 2 * latest + turn[i]
+    for i in range(review.n_major):
+        if is_real[review.major[i]]:
+            break
+        turn[review.major[i]] = 2 * latest
+    for i in range(first, linkage.edges.count):
+        review.order[i] = <int32_t>i
+    sort_by(ws, review.order + first, linkage.edges.count - first, turn)
+
+
+cdef inline Py_ssize_t judge_merges(
+    Workspace* ws, const Linkage* linkage, double* turn
+) noexcept nogil:
+    """Return the automatic count, and put off the turns of small islands."""
+    cdef Py_ssize_t i
+    review = review_merges(ws, linkage, turn)
+    is_real = alloc_flags(ws, linkage.edges.count)
     if failed(ws):
         return 1
-    sort_by(ws, order + first, n_edges - first, turn)
-    for i in range(first, n_edges):
-        is_real[i] = shapes[i].is_gap and (turn[i] == INFINITY or not floor_binds)
-        n_major += turn[i] == INFINITY
-    major = order + n_edges - n_major
-
-    first_tried = max(n_major - MAX_SADDLES, 0)
-    first_real = first_tried + first_merge_over_saddle(
-        ws, linkage, shapes, major + first_tried, n_major - first_tried
+    if are_few_piles(linkage.sample, review.usual_weight) and not floor_binds(linkage):
+        # Only the caller's own groups stay joined.
+        return linkage.sample.count - (linkage.first if linkage.nearest != NULL else 0)
+    for i in range(linkage.first, linkage.edges.count):
+        is_real[i] = review.shapes[i].is_gap and (turn[i] == INFINITY or not floor_binds(linkage))
+    for i in range(first_real_merge(ws, linkage, &review), review.n_major):
+        is_real[review.major[i]] = True
+    if linkage.island != NULL and not floor_binds(linkage):
+        defer_small_islands(ws, linkage, &review, is_real, turn)
+    return count_at_best_cut(
+        ws, linkage.points, &linkage.edges, review.order, is_real, review.usual_weight
     )
-    if (
-        first_real == n_major
-        and count_at_best_cut(ws, linkage.points, &linkage.edges, order, is_real, usual_weight) == 1
-        and not finds_valley(ws, linkage, shapes, order, usual_weight)
-        and not finds_channel(ws, linkage, shapes, major, n_major)
-    ):
-        return 1
 
-    # A major merge after a real one is longer, so it is real too.
-    first_real = min(first_real, first_strong_merge(shapes, major, n_major))
-    for i in range(first_real, n_major):
-        is_real[major[i]] = True
-    return count_at_best_cut(ws, linkage.points, &linkage.edges, order, is_real, usual_weight)
+
+cdef inline Py_ssize_t order_merges(
+    Workspace* ws, Linkage* linkage, bint needs_count
+) noexcept nogil:
+    """Move ahead the merges of small groups, smallest first. The starting edges stay.
+
+    Return the automatic count, if that is needed. The order does not depend on it.
+    """
+    cdef Py_ssize_t n_clusters = 1
+    mark = mark_scratch(ws)
+    turn = find_turns(ws, linkage)
+    if needs_count or linkage.island != NULL:
+        n_clusters = judge_merges(ws, linkage, turn)
+    if failed(ws):
+        return 1
+    sort_edges_by(ws, &linkage.edges, linkage.first, turn + linkage.first)
+    release_scratch(ws, mark)
+    return n_clusters

@@ -10,7 +10,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from manifoldc.core.hcpc.counts cimport binomial_evidence, evidence_needed
+from manifoldc.core.hcpc.counts cimport binomial_evidence, cautious_evidence_needed, evidence_needed
 from manifoldc.core.runtime.memory cimport alloc, alloc_doubles
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, worker_count
 from manifoldc.core.runtime.progress cimport begin_step
@@ -36,6 +36,9 @@ cdef enum:
     SADDLES_PER_PASS = LANES // MIDPOINT
     # The points in one task. Each takes very little time, so a task needs many.
     BALL_POINTS_PER_TASK = 4096
+    # Up to this many points the test is a cautious one. With more, it starts to notice that the
+    # link of a thick curve lies off the ridge.
+    MAX_CAUTIOUS_POINTS = 1000
 
 
 cdef struct Saddle:
@@ -155,6 +158,12 @@ cdef inline double saddle_evidence(
     return best
 
 
+cdef inline double saddle_evidence_needed(Py_ssize_t n_points, double size) noexcept nogil:
+    if n_points <= MAX_CAUTIOUS_POINTS:
+        return cautious_evidence_needed(n_points, size)
+    return evidence_needed(n_points, size)
+
+
 cdef inline Py_ssize_t find_first_saddle(
     Workspace* ws, const Points* points, const Saddle* saddles, Py_ssize_t count
 ) noexcept nogil:
@@ -175,7 +184,7 @@ cdef inline Py_ssize_t find_first_saddle(
         memset(job.tallies, 0, n_tallies * sizeof(BallTally))
         parallel_ranges(ws, tally_balls, &job, points.count, BALL_POINTS_PER_TASK)
         for slot in range(min(<Py_ssize_t>SADDLES_PER_PASS, count - first)):
-            needed = evidence_needed(points.count, saddles[first + slot].size)
+            needed = saddle_evidence_needed(points.count, saddles[first + slot].size)
             if saddle_evidence(&job, worker_count(ws), slot) > needed:
                 return first + slot
     return count

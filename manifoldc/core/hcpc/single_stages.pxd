@@ -6,8 +6,8 @@ from libc.stdint cimport int32_t
 from manifoldc.core.graph.boruvka cimport link_groups
 from manifoldc.core.graph.edges cimport add_edge, alloc_edges, sort_edges
 from manifoldc.core.hcpc.gamma cimport find_gamma
-from manifoldc.core.hcpc.gaps cimport Linkage
-from manifoldc.core.hcpc.linkage cimport count_by_gaps, order_merges
+from manifoldc.core.hcpc.gaps cimport new_linkage
+from manifoldc.core.hcpc.linkage cimport order_merges
 from manifoldc.core.header cimport MC_TOO_FEW_POINTS
 from manifoldc.core.model.fit cimport Fit, adopt_or_compute_potential, compute_tree
 from manifoldc.core.runtime.checks cimport check_indices
@@ -80,18 +80,9 @@ cdef inline void minimum_linkage(Workspace* ws, Fit* fit) noexcept nogil:
         )
         return
     link_groups(ws, points, sets, &fit.merges)
-    linkage = Linkage(
-        sample=points,
-        points=points,
-        edges=fit.merges,
-        first=n_given_merges,
-        min_fraction=fit.options.min_cluster_fraction,
-        nearest=NULL,
-        fringe=NULL,
-    )
-    if fit.options.n_clusters == 0:
-        if n_given_merges > 0:
-            begin_step(ws, 0)
-            linkage.nearest = find_nearest_distances(ws, points)
-        fit.n_clusters = count_by_gaps(ws, &linkage)
-    order_merges(ws, &linkage)
+    linkage = new_linkage(points, points, &fit.merges, fit.options.min_cluster_fraction)
+    linkage.first = n_given_merges
+    if fit.options.n_clusters == 0 and n_given_merges > 0:
+        begin_step(ws, 0)
+        linkage.nearest = find_nearest_distances(ws, points)
+    fit.n_clusters = order_merges(ws, &linkage, fit.options.n_clusters == 0)

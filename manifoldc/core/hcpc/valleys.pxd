@@ -96,8 +96,10 @@ cdef inline bint has_valley(const double* within, Py_ssize_t n_points) noexcept 
                 continue
             valley = within[start + width] - within[start]
             room = MAX_SHELL_THINNING * min(start, width)
+            if peak * width <= valley * room:  # Most runs are full enough, and this is quick.
+                continue
             evidence = binomial_evidence(peak, peak + valley, room / (room + width))
-            if evidence > 0 and evidence > evidence_needed(n_points, peak):
+            if evidence > evidence_needed(n_points, peak):
                 return True
     return False
 
