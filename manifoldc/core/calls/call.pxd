@@ -55,6 +55,7 @@ cdef inline RowInput read_rows(
     data.d = d
     data.options = read_options(ws, options)
     data.accuracy = ALWAYS_EXACT
+    data.may_borrow = False
     data.x = read_source(ws, x, d, &data.options)
     if n > 0:
         check_size(ws, "X", n, d)

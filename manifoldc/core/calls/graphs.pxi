@@ -26,6 +26,7 @@ cdef inline RowInput read_graph_rows(
 ) noexcept nogil:
     data = read_rows(ws, x, n, d, options)
     data.accuracy = read_accuracy(&data.options, ALWAYS_EXACT)
+    data.may_borrow = True
     return data
 
 

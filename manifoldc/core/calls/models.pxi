@@ -64,6 +64,7 @@ cdef inline RowInput read_fitted_rows(
     data.d = d
     data.options = read_options(ws, options)
     data.accuracy = ALWAYS_EXACT
+    data.may_borrow = False
     data.x = read_source(ws, x, d, &data.options)
     data.options.weights = model.weights
     check_size(ws, "X", model.n_rows, d)

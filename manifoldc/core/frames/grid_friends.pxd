@@ -18,6 +18,7 @@ from manifoldc.core.runtime.sort cimport SortItem
 from manifoldc.core.runtime.vector cimport WIDTH, store
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.entrance cimport sort_within_runs, split_runs
+from manifoldc.core.space.stored_rows cimport own_rows
 
 
 cdef struct GridFriendsJob:  # Each array has an entry for each point.
@@ -194,7 +195,8 @@ cdef inline void number_groups(
     starts_run[groups.count] = True
     for axis in range(GRID_AXES - grid.dims, GRID_AXES):
         if n_runs < groups.count:
-            sort_within_runs(ws, items, groups.count, starts_run, grid.x[axis], 1)
+            column = own_rows(grid.x[axis], 1)
+            sort_within_runs(ws, items, groups.count, starts_run, &column, 0)
             n_runs = split_runs(items, groups.count, starts_run)
     if failed(ws):
         return

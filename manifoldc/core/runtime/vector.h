@@ -22,6 +22,7 @@ typedef int16x4x2_t v_pairs; /* val[0] has the first of each pair, and val[1] th
 typedef int32x4_t v_sums;
 
 #define v_load vld1q_f64
+#define v_load_widened(address) vcvt_f64_f32(vld1_f32(address))
 #define v_store vst1q_f64
 #define v_splat vdupq_n_f64
 #define v_add vaddq_f64
@@ -70,6 +71,7 @@ typedef __m512 v_floats;
 typedef __m512i v_pairs;
 
 #define X86(name) _mm512_##name
+#define v_load_widened(address) _mm512_cvtps_pd(_mm256_loadu_ps(address))
 #define v_if_less(a, b, then, otherwise) \
     _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), otherwise, then)
 #define v_any_less(a, b) (_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ) != 0)
@@ -88,6 +90,7 @@ typedef __m256 v_floats;
 typedef __m256i v_pairs;
 
 #define X86(name) _mm256_##name
+#define v_load_widened(address) _mm256_cvtps_pd(_mm_loadu_ps(address))
 #define v_if_less(a, b, then, otherwise) \
     _mm256_blendv_pd(otherwise, then, _mm256_cmp_pd(a, b, _CMP_LT_OQ))
 #define v_any_less(a, b) (_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ)) != 0)
@@ -106,6 +109,8 @@ typedef __m128 v_floats;
 typedef __m128i v_pairs;
 
 #define X86(name) _mm_##name
+#define v_load_widened(address) \
+    _mm_cvtps_pd(_mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(address))))
 #define v_if_less(a, b, then, otherwise) \
     _mm_or_pd(_mm_and_pd(_mm_cmplt_pd(a, b), then), _mm_andnot_pd(_mm_cmplt_pd(a, b), otherwise))
 #define v_any_less(a, b) (_mm_movemask_pd(_mm_cmplt_pd(a, b)) != 0)

@@ -17,6 +17,8 @@ cdef extern from "runtime/vector.h" nogil:
         pass
 
     Vector load "v_load"(const double*)
+    # WIDTH floats, as doubles.
+    Vector load_widened "v_load_widened"(const float*)
     void store "v_store"(double*, Vector)
     # The same value in every lane.
     Vector splat "v_splat"(double)

@@ -18,10 +18,11 @@ from manifoldc.core.runtime.vector cimport (
 from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Space, keys_are_squares, power_of_two
-from manifoldc.core.space.points cimport Points, coordinates
+from manifoldc.core.space.points cimport Points, coordinates, view_point
 from manifoldc.core.space.precomputed cimport matrix_key, matrix_row_of
 from manifoldc.core.space.slanted_distances cimport measure_slanted
 from manifoldc.core.space.source cimport RowSource
+from manifoldc.core.space.stored_rows cimport view_value
 
 cdef enum:
     # This many totals stay in registers, and are enough to keep the processor's adders busy.
@@ -31,6 +32,8 @@ cdef enum:
     MAX_TILE_POINTS = 4
     # Room in a list of points: less than a tile, then a leaf, then the padding of the last tile.
     LIST_SIZE = 2 * LANES
+    # Borrowed rows are converted this many axes at a time, which stay in the nearest cache.
+    CONVERTED_AXES = 256
 
 
 # Writes LANES keys for each listed point. It may go on to a multiple of MAX_TILE_POINTS, so the
@@ -145,6 +148,34 @@ cdef inline void measure_general(
                 offset = tile_offset(queries, rows, axis, slot)
                 absolute = maximum(offset, subtract(splat(0), offset))
                 total[slot] = add(total[slot], axis_term(&points.space, axis, absolute, absolute))
+        for slot in range(TILE_VECTORS):
+            store(keys + (tile * TILE_VECTORS + slot) * WIDTH, total[slot])
+
+
+cdef inline void measure_borrowed(
+    const Points* points, const double* queries, const int32_t* listed, Py_ssize_t count,
+    double* keys,
+) noexcept nogil:
+    """The kernel for borrowed rows, which converts a stretch of a tile's axes at a time."""
+    cdef double converted[MAX_TILE_POINTS][CONVERTED_AXES]
+    cdef const double* rows[MAX_TILE_POINTS]
+    cdef Vector total[TILE_VECTORS]
+    cdef Py_ssize_t tile, stretch, first, n_axes, i, slot, axis
+    for tile in range(ceil_div(count, TILE_POINTS)):
+        for slot in range(TILE_VECTORS):
+            total[slot] = splat(0)
+        for stretch in range(ceil_div(points.space.dims, CONVERTED_AXES)):
+            first = stretch * CONVERTED_AXES
+            n_axes = min(<Py_ssize_t>CONVERTED_AXES, points.space.dims - first)
+            for i in range(TILE_POINTS):
+                row = view_point(points, listed[tile * TILE_POINTS + i])
+                rows[i] = converted[i]
+                for axis in range(n_axes):
+                    converted[i][axis] = view_value(row, first + axis)
+            for axis in range(n_axes):
+                for slot in range(TILE_VECTORS):
+                    offset = tile_offset(queries + first * LANES, rows, axis, slot)
+                    total[slot] = add(total[slot], multiply(offset, offset))
         for slot in range(TILE_VECTORS):
             store(keys + (tile * TILE_VECTORS + slot) * WIDTH, total[slot])
 

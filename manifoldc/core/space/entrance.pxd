@@ -5,6 +5,7 @@ Rows are sorted by their coordinates and identical ones are merged, so nothing t
 depend on the order of the rows, or tell a weight from repetition.
 """
 
+from libc.math cimport ldexp
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
@@ -13,7 +14,7 @@ from manifoldc.core.header cimport (
 )
 from manifoldc.core.runtime.checks cimport check_weights
 from manifoldc.core.runtime.memory cimport (
-    alloc, alloc_doubles, alloc_flags, alloc_indices, mark_scratch, release_scratch,
+    alloc, alloc_doubles, alloc_flags, alloc_indices, alloc_range, mark_scratch, release_scratch,
 )
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
@@ -24,11 +25,16 @@ from manifoldc.core.space.box cimport read_cell
 from manifoldc.core.space.cell cimport is_periodic, is_slanted
 from manifoldc.core.space.coordinates cimport fit_coordinates
 from manifoldc.core.space.locate cimport locate_rows
-from manifoldc.core.space.metric cimport Accuracy, Space, power_of_two, times_power
-from manifoldc.core.space.points cimport Points, add_screen, arrange_points, reserve_points
+from manifoldc.core.space.metric cimport (
+    Accuracy, Space, exponent_for, keys_are_plain_squares, power_of_two, times_power,
+)
+from manifoldc.core.space.points cimport (
+    Points, add_screen, arrange_rows, may_approximate, reserve_points_like,
+)
 from manifoldc.core.space.precomputed cimport matrix_coordinates
-from manifoldc.core.space.source cimport RowSource
+from manifoldc.core.space.source cimport RowSource, adjacent_floats, check_source
 from manifoldc.core.space.sphere cimport is_on_sphere
+from manifoldc.core.space.stored_rows cimport StoredRows, is_borrowed, own_rows, stored_value
 
 cdef enum:
     # A task gathers the rows of this many points. Chosen by timing.
@@ -41,6 +47,7 @@ cdef struct RowInput:
     Py_ssize_t d
     mc_options options
     Accuracy accuracy  # ALWAYS_EXACT, unless the call heeds options.exact
+    bint may_borrow  # whether the points may read x in place; see stored_rows.pxd
 
 
 cdef struct Rows:  # how the caller's rows map to the points
@@ -134,7 +141,7 @@ cdef inline void list_weighted_rows(
 
 cdef inline void sort_within_runs(
     Workspace* ws, SortItem* items, Py_ssize_t count, const uint8_t* starts_run,
-    const double* column, Py_ssize_t stride,
+    const StoredRows* table, Py_ssize_t column,
 ) noexcept nogil:
     """Sort each run by one more column. `items` has `count` spare places after its own."""
     cdef Py_ssize_t i, stop
@@ -143,7 +150,7 @@ cdef inline void sort_within_runs(
         if starts_run[stop]:
             if stop - first > 1:
                 for i in range(first, stop):
-                    items[i].key = sort_key(column[items[i].index * stride])
+                    items[i].key = sort_key(stored_value(table, items[i].index, column))
                 sort_items(ws, items + first, items + count + first, stop - first)
             first = stop
 
@@ -161,7 +168,7 @@ cdef inline Py_ssize_t split_runs(
 
 
 cdef inline uint8_t* sort_rows(
-    Workspace* ws, Rows* rows, const double* x, Py_ssize_t dims, const double* weights
+    Workspace* ws, Rows* rows, const StoredRows* x, const double* weights
 ) noexcept nogil:
     """Fill rows.order and rows.n_weighted. Return flags for where runs of identical rows start."""
     cdef Py_ssize_t i, axis, count
@@ -176,14 +183,15 @@ cdef inline uint8_t* sort_rows(
     count = rows.n_weighted
     starts_run[0] = True
     starts_run[count] = True  # This ends the last run.
-    for axis in range(dims):
+    for axis in range(x.dims):
         if n_runs == count or interrupted(ws, 0):
             break
-        sort_within_runs(ws, items, count, starts_run, x + axis, dims)
+        sort_within_runs(ws, items, count, starts_run, x, axis)
         n_runs = split_runs(items, count, starts_run)
     if weights != NULL:
         # A point's weight is then summed in the same order, whatever the order of its rows was.
-        sort_within_runs(ws, items, count, starts_run, weights, 1)
+        weight_table = own_rows(weights, 1)
+        sort_within_runs(ws, items, count, starts_run, &weight_table, 0)
     for i in range(count):
         rows.order[i] = items[i].index
     release_scratch(ws, since)
@@ -231,18 +239,18 @@ cdef inline void merge_runs(
 
 
 cdef inline void deduplicate_rows(
-    Workspace* ws, Points* points, Rows* rows, const double* x, const double* weights
+    Workspace* ws, Points* points, Rows* rows, const StoredRows* x, const double* weights
 ) noexcept nogil:
     """Make one point of each run of identical rows. Its origin is the lowest of them."""
     cdef Py_ssize_t n_runs
     cdef DeduplicateJob job
     lowest_row = alloc_indices(ws, rows.count)
     run_start = alloc_indices(ws, rows.count + 1)
-    starts_run = sort_rows(ws, rows, x, points.space.dims, weights)
+    starts_run = sort_rows(ws, rows, x, weights)
     if failed(ws):
         return
     n_runs = list_runs(rows, starts_run, run_start, lowest_row)
-    arrange_points(ws, points, x, lowest_row, n_runs)
+    arrange_rows(ws, points, x, lowest_row, n_runs)
     job = DeduplicateJob(points=points, rows=rows, weights=weights, run_start=run_start)
     parallel_ranges(ws, merge_runs, &job, n_runs, DEDUPLICATE_TASK_SIZE)
 
@@ -257,30 +265,47 @@ cdef inline void reserve_rows(
     rows.key = alloc_doubles(ws, n if has_weights else 0)
 
 
+cdef inline StoredRows borrow_if_possible(const Space* space, const RowInput* data) noexcept nogil:
+    """Return the caller's floats, still to be numbered and scaled, or else no rows yet."""
+    rows = own_rows(NULL, space.dims)
+    if not data.may_borrow or not may_approximate(space, data.n) or data.options.weights != NULL:
+        return rows
+    if keys_are_plain_squares(space) and not is_on_sphere(space.metric):
+        rows.floats = adjacent_floats(&data.x)
+        rows.stride = data.x.row_stride // <Py_ssize_t>sizeof(float)
+    return rows
+
+
 cdef inline void enter_rows(
     Workspace* ws, Points* points, Rows* rows, const RowInput* data
 ) noexcept nogil:
     """Check the caller's rows, of which there is at least one, and fill `points` and `rows`."""
     cdef Py_ssize_t n = data.n
     cdef const double* weights = data.options.weights
-    cdef const double* converted
     check_weights(ws, weights, n)
     points.space = make_space(ws, data.d, &data.options)
     points.space.accuracy = data.accuracy
     reserve_rows(ws, rows, n, weights != NULL)
-    reserve_points(ws, points, n)
+    converted = borrow_if_possible(&points.space, data)
+    reserve_points_like(ws, points, &converted, n)
     if failed(ws):
         return
 
     since = mark_scratch(ws)
     if data.options.metric == MC_PRECOMPUTED:
-        converted = matrix_coordinates(ws, &points.space, &data.x, weights, n)
+        converted.x = matrix_coordinates(ws, &points.space, &data.x, weights, n)
+    elif is_borrowed(&converted):
+        # Floats have too short a range for any to be clamped, to vanish or to be refused.
+        points.space.exponent = exponent_for(check_source(ws, &data.x, n, are_distances=False))
+        converted.scale = ldexp(1, points.space.exponent)
+        converted.callers_row = alloc_range(ws, n)
+        points.rows.scale = converted.scale
     else:
         # The points' own memory holds the converted rows until the points are made.
         fit_coordinates(ws, &points.space, &data.x, weights, n, points.x)
-        converted = points.x
+        converted.x = points.x
         rescale_box(&points.space)
-    deduplicate_rows(ws, points, rows, converted, weights)
+    deduplicate_rows(ws, points, rows, &converted, weights)
     release_scratch(ws, since)
     if failed(ws):
         return

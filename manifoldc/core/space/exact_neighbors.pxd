@@ -18,9 +18,9 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.distances cimport LIST_SIZE
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Space, lengths_of
-from manifoldc.core.space.points cimport Points, coordinates
+from manifoldc.core.space.points cimport Points, view_point
 from manifoldc.core.space.search cimport (
-    Search, alloc_query_memory, next_batch, open_search, queries_per_task, set_lane_query,
+    Search, alloc_query_memory, next_batch, open_search, queries_per_task, set_lane_view,
     start_search,
 )
 
@@ -150,7 +150,7 @@ cdef inline void search_leaves(
             point = lists.first + lane
             if job.listed != NULL:
                 point = job.listed[min(point, job.count - 1)]  # Spare lanes repeat the last one.
-            set_lane_query(&search, lane, coordinates(job.points, point))
+            set_lane_view(&search, lane, view_point(job.points, point))
             search.bound[lane] = DBL_MAX
         for i in range(2 * array_size // WIDTH):
             store(memory + i * WIDTH, splat(DBL_MAX))

@@ -10,7 +10,7 @@ from manifoldc.core.space.exact_neighbors cimport (
     LeafLists, NeighborReceiver, find_exact_neighbors, keys_to_lengths,
 )
 from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.points cimport coordinates
+from manifoldc.core.space.points cimport view_point
 from manifoldc.core.space.rounds cimport Draft
 from manifoldc.core.space.walk cimport key_between
 
@@ -51,7 +51,7 @@ cdef inline void measure_draft_list(const HandOverJob* job, Py_ssize_t point) no
         other = near[i]
         if other == point or count == job.draft.k:
             continue
-        key = key_between(coordinates(points, point), coordinates(points, other), points.space.dims)
+        key = key_between(view_point(points, point), view_point(points, other), points.space.dims)
         place = count
         while place > 0 and keys[place - 1] > key:
             keys[place] = keys[place - 1]

@@ -13,7 +13,11 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, parallel_tasks
 from manifoldc.core.runtime.sort cimport sort_key
+from manifoldc.core.runtime.vector cimport (
+    WIDTH, Vector, add, maximum, minimum, multiply, splat, store, subtract,
+)
 from manifoldc.core.runtime.workspace cimport Workspace, failed
+from manifoldc.core.space.stored_rows cimport RowView, StoredRows, view_row, view_value, view_vector
 
 cdef enum:
     # The queries that search together, and the points in a leaf. It is a whole number of vectors of
@@ -49,8 +53,7 @@ cdef struct TreeNode:
 
 
 cdef struct TreeBuildJob:
-    double* x  # the points in order of coordinates, which keeps a node's rows in few pages
-    Py_ssize_t dims
+    StoredRows rows  # the points in order of coordinates, which keeps a node's rows in few pages
     uint64_t* items  # one for each point
     TreeNode* nodes
     int level  # the depth of the nodes being split
@@ -58,8 +61,7 @@ cdef struct TreeBuildJob:
 
 
 cdef struct BoundsJob:
-    const double* x  # the points in tree order, padded to whole leaves
-    Py_ssize_t dims
+    StoredRows rows  # the points in tree order, padded to whole leaves
     const TreeNode* nodes
     double* boxes  # nodes by dims by 2: the lowest and the highest coordinate of a node's points
 
@@ -141,37 +143,71 @@ cdef inline uint32_t item_point(uint64_t item) noexcept nogil:
     return <uint32_t>item
 
 
-cdef inline const double* item_row(const TreeBuildJob* job, uint64_t item) noexcept nogil:
-    return job.x + item_point(item) * job.dims
+cdef inline RowView item_row(const TreeBuildJob* job, uint64_t item) noexcept nogil:
+    return view_row(&job.rows, item_point(item))
+
+
+cdef inline double item_value(
+    const TreeBuildJob* job, uint64_t item, Py_ssize_t axis
+) noexcept nogil:
+    return view_value(item_row(job, item), axis)
 
 
 cdef inline TreeNode unsplit_node(int32_t first, int32_t stop) noexcept nogil:
     return TreeNode(first=first, stop=stop, right=0, axis=0, split=0)
 
 
+cdef inline double spread_along(
+    const RowView* sample, Py_ssize_t size, Py_ssize_t axis
+) noexcept nogil:
+    """Return the variance of some rows along an axis, times size²."""
+    cdef Py_ssize_t i
+    cdef double offset
+    cdef double total = 0
+    cdef double squares = 0
+    for i in range(size):
+        offset = view_value(sample[i], axis) - view_value(sample[0], axis)
+        total += offset
+        squares += offset * offset
+    return squares * size - total * total
+
+
+cdef inline Vector spreads_along(
+    const RowView* sample, Py_ssize_t size, Py_ssize_t axis
+) noexcept nogil:
+    """Do what `spread_along` does, for WIDTH axes from this one on."""
+    cdef Py_ssize_t i
+    total = splat(0)
+    squares = splat(0)
+    origin = view_vector(sample[0], axis)
+    for i in range(size):
+        offset = subtract(view_vector(sample[i], axis), origin)
+        total = add(total, offset)
+        squares = add(squares, multiply(offset, offset))
+    return subtract(multiply(squares, splat(size)), multiply(total, total))
+
+
 cdef inline int32_t widest_axis(const TreeBuildJob* job, const TreeNode* node) noexcept nogil:
     """Return the axis along which a sample of the node's points varies most."""
-    cdef const double* sample[AXIS_SAMPLE_SIZE]
+    cdef RowView sample[AXIS_SAMPLE_SIZE]
+    cdef double spread[LANES]
     cdef Py_ssize_t i, axis
     cdef Py_ssize_t count = node.stop - node.first
     cdef Py_ssize_t size = min(<Py_ssize_t>AXIS_SAMPLE_SIZE, count // 2)
     cdef Py_ssize_t stride = count // size
-    cdef double offset, total, squares, spread
+    cdef Py_ssize_t n_in_vectors = job.rows.dims - job.rows.dims % WIDTH
     cdef double best_spread = -1
     cdef int32_t best_axis = 0
     for i in range(size):
         sample[i] = item_row(job, job.items[node.first + i * stride])
-    for axis in range(job.dims):
-        total = 0
-        squares = 0
-        for i in range(size):
-            offset = sample[i][axis] - sample[0][axis]
-            total += offset
-            squares += offset * offset
-        spread = squares * size - total * total  # the variance, times size²
-        if spread > best_spread:
+    for axis in range(job.rows.dims):
+        if axis >= n_in_vectors:
+            spread[axis % WIDTH] = spread_along(sample, size, axis)
+        elif axis % WIDTH == 0:
+            store(spread, spreads_along(sample, size, axis))
+        if spread[axis % WIDTH] > best_spread:
             best_axis = <int32_t>axis
-            best_spread = spread
+            best_spread = spread[axis % WIDTH]
     return best_axis
 
 
@@ -186,12 +222,12 @@ cdef inline void set_item_coordinates(
     cdef Py_ssize_t i
     cdef uint64_t leading_bits
     cdef double typical = median_coordinate(
-        item_row(job, items[0])[axis],
-        item_row(job, items[count // 2])[axis],
-        item_row(job, items[count - 1])[axis],
+        item_value(job, items[0], axis),
+        item_value(job, items[count // 2], axis),
+        item_value(job, items[count - 1], axis),
     )
     for i in range(count):
-        leading_bits = sort_key(item_row(job, items[i])[axis] - typical) >> 32
+        leading_bits = sort_key(item_value(job, items[i], axis) - typical) >> 32
         items[i] = (leading_bits << 32) | item_point(items[i])
 
 
@@ -219,7 +255,7 @@ cdef inline void split_node(const TreeBuildJob* job, Py_ssize_t index) noexcept 
     lowest_right = items[left_count]
     for i in range(left_count, count):
         lowest_right = min(lowest_right, items[i])
-    node.split = item_row(job, lowest_right)[node.axis]
+    node.split = item_value(job, lowest_right, node.axis)
     node.right = <int32_t>index + 2 * left_leaves  # The left subtree has 2 * left_leaves - 1 nodes.
     job.nodes[index + 1] = unsplit_node(node.first, node.first + left_count)
     job.nodes[node.right] = unsplit_node(node.first + left_count, node.stop)
@@ -261,32 +297,53 @@ cdef inline void build_kdtree(Workspace* ws, TreeBuildJob* job, Py_ssize_t count
 # Bounding boxes
 
 
+cdef inline void bound_rows(const RowView* rows, Py_ssize_t dims, double* node_box) noexcept nogil:
+    """Find the bounding box of LANES rows: whole vectors of axes first, and then the rest."""
+    cdef double lows[LANES]
+    cdef double highs[LANES]
+    cdef Py_ssize_t block, axis, i
+    cdef double low, high
+    for block in range(dims // WIDTH):
+        axis = block * WIDTH
+        lowest = view_vector(rows[0], axis)
+        highest = lowest
+        for i in range(1, LANES):
+            values = view_vector(rows[i], axis)
+            lowest = minimum(lowest, values)
+            highest = maximum(highest, values)
+        store(lows, lowest)
+        store(highs, highest)
+        for i in range(WIDTH):
+            node_box[2 * (axis + i)] = lows[i]
+            node_box[2 * (axis + i) + 1] = highs[i]
+    for axis in range(dims - dims % WIDTH, dims):
+        low = view_value(rows[0], axis)
+        high = low
+        for i in range(1, LANES):
+            low = min(low, view_value(rows[i], axis))
+            high = max(high, view_value(rows[i], axis))
+        node_box[2 * axis] = low
+        node_box[2 * axis + 1] = high
+
+
 cdef inline void bound_leaves(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     """Find the bounding boxes of the leaves among the nodes in [first, stop)."""
     job = <BoundsJob*>context
-    cdef Py_ssize_t index, axis, i
-    cdef double low, high
+    cdef RowView rows[LANES]
+    cdef Py_ssize_t index, i
     for index in range(first, stop):
-        if not is_tree_leaf(&job.nodes[index]):
-            continue
-        rows = job.x + job.nodes[index].first * job.dims
-        node_box = job.boxes + 2 * job.dims * index
-        for axis in range(job.dims):
-            low = rows[axis]
-            high = rows[axis]
-            for i in range(1, LANES):
-                low = min(low, rows[i * job.dims + axis])
-                high = max(high, rows[i * job.dims + axis])
-            node_box[2 * axis] = low
-            node_box[2 * axis + 1] = high
+        if is_tree_leaf(&job.nodes[index]):
+            for i in range(LANES):
+                rows[i] = view_row(&job.rows, job.nodes[index].first + i)
+            bound_rows(rows, job.rows.dims, job.boxes + 2 * job.rows.dims * index)
 
 
 cdef inline void bound_nodes(Workspace* ws, BoundsJob* job, Py_ssize_t n_nodes) noexcept nogil:
     """Give each node the lowest and highest coordinate of its points along each axis."""
     cdef Py_ssize_t index, axis
-    cdef Py_ssize_t dims = job.dims
+    cdef Py_ssize_t dims = job.rows.dims
     parallel_ranges(ws, bound_leaves, job, n_nodes, BOUNDS_TASK_SIZE)
     if failed(ws):
         return

@@ -16,12 +16,13 @@ from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.vector cimport WIDTH, if_less, load, minimum, splat, store
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.kdtree cimport LANES, is_tree_leaf, node_count
-from manifoldc.core.space.points cimport Points, coordinates, has_search_graph
+from manifoldc.core.space.points cimport Points, has_search_graph, view_point
 from manifoldc.core.space.search cimport (
-    Search, TagRange, alloc_query_memory, next_batch, open_search, queries_per_task, set_lane_query,
+    Search, TagRange, alloc_query_memory, next_batch, open_search, queries_per_task, set_lane_view,
     start_search, unless_excluded,
 )
 from manifoldc.core.space.search_graph cimport MAX_LINKS
+from manifoldc.core.space.stored_rows cimport RowView, view_doubles, view_value
 from manifoldc.core.space.walk cimport (
     GraphWalk, alloc_walks, beam_point, choose_lanes, finish_walk, is_blurred, key_between,
     queue_links, queue_points, score_queue, start_walk,
@@ -46,7 +47,7 @@ cdef struct NearestJob:
     const int32_t* tag  # of each point; unused with ANY_POINT
     const int32_t* rank  # of each point; among equally near points, the lowest wins
     const int32_t* by_rank  # the point of each rank
-    const double* x  # the queries' coordinates; only with ANY_POINT may they not be the points'
+    const double* x  # the queries' coordinates, only with ANY_POINT; NULL for the points' own
     const int32_t* listed  # the rows of x to search for, close ones together; NULL for all
     bint may_walk  # whether an approximate answer will do
 
@@ -70,7 +71,7 @@ cdef inline NearestJob nearest_query(
         tag=tag,
         rank=points.rank,
         by_rank=points.by_rank,
-        x=points.x,
+        x=NULL,
         listed=NULL,
         may_walk=False,
         key=key,
@@ -102,11 +103,17 @@ cdef inline void fill_node_tags(
         node_tags[index] = TagRange(low=low, high=high)
 
 
+cdef inline RowView view_query(const NearestJob* job, Py_ssize_t row) noexcept nogil:
+    if job.x == NULL:
+        return view_point(job.points, row)
+    return view_doubles(job.x + row * job.points.space.dims)
+
+
 cdef inline void set_nearest_query(
     const NearestJob* job, Search* search, Py_ssize_t lane, Py_ssize_t row
 ) noexcept nogil:
     """Give a lane a row of job.x, its bound, and the tags that the rule excludes for it."""
-    set_lane_query(search, lane, job.x + row * job.points.space.dims)
+    set_lane_view(search, lane, view_query(job, row))
     # The bound must be finite, because an excluded point is given an infinite key.
     search.bound[lane] = min(job.key[row], DBL_MAX)
     if job.rule != ANY_POINT:
@@ -140,20 +147,20 @@ cdef inline void keep_nearest(
         store(best_rank + lane, winner)
 
 
-cdef inline int32_t find_equal_point(const Points* points, const double* row) noexcept nogil:
+cdef inline int32_t find_equal_point(const Points* points, RowView row) noexcept nogil:
     """Return the point that has a row's coordinates, or -1, by bisecting the ranks."""
     cdef Py_ssize_t low = 0
     cdef Py_ssize_t high = points.count
     cdef Py_ssize_t middle, axis
     while low < high:
         middle = (low + high) // 2
-        other = coordinates(points, points.by_rank[middle])
+        other = view_point(points, points.by_rank[middle])
         axis = 0
-        while axis < points.space.dims and row[axis] == other[axis]:
+        while axis < points.space.dims and view_value(row, axis) == view_value(other, axis):
             axis += 1
         if axis == points.space.dims:
             return points.by_rank[middle]
-        if row[axis] < other[axis]:
+        if view_value(row, axis) < view_value(other, axis):
             high = middle
         else:
             low = middle + 1
@@ -165,7 +172,7 @@ cdef inline bint walk_lane(
 ) noexcept nogil:
     """Finish one lane's walk, and fill in its row's result. Tell whether that can be trusted."""
     points = job.points
-    query = job.x + row * points.space.dims
+    query = view_query(job, row)
     cdef int32_t point = find_equal_point(points, query)
     cdef Py_ssize_t place
     cdef double key
@@ -179,7 +186,7 @@ cdef inline bint walk_lane(
         point = beam_point(walk, lane, place)
         if point < 0:
             return False
-        key = key_between(query, coordinates(points, point), points.space.dims)
+        key = key_between(query, view_point(points, point), points.space.dims)
         if key < job.key[row]:
             job.key[row] = key
             job.found[row] = point
@@ -288,13 +295,13 @@ cdef inline double shorten_edge(
     cdef double least = INFINITY
     while n_still < 2:
         start = ends[side]
-        target = coordinates(points, ends[1 - side])
-        least = key_between(coordinates(points, start), target, dims)
+        target = view_point(points, ends[1 - side])
+        least = key_between(view_point(points, start), target, dims)
         for i in range(graph.n_links[start]):
             point = graph.links[start * MAX_LINKS + i]
             if tag[point] != tag[start]:
                 continue
-            key = key_between(coordinates(points, point), target, dims)
+            key = key_between(view_point(points, point), target, dims)
             if key < least:
                 least = key
                 ends[side] = point

@@ -13,6 +13,9 @@ from manifoldc.core.space.kdtree cimport (
 from manifoldc.core.space.metric cimport APPROXIMATE, EXACT_IF_FAST, Space, keys_are_plain_squares
 from manifoldc.core.space.screen cimport SCREEN_MAX_DIMS, SCREEN_MIN_DIMS, Screen, build_screen
 from manifoldc.core.space.search_graph cimport SearchGraph, alloc_search_graph
+from manifoldc.core.space.stored_rows cimport (
+    RowView, StoredRows, alloc_rows_like, copy_stored_row, own_rows, view_row,
+)
 
 cdef enum:
     # A task copies about this many coordinates. Chosen by timing.
@@ -28,8 +31,9 @@ cdef struct Points:
     Space space
     Py_ssize_t count
     # These two are padded to whole leaves with weightless copies of the last point.
-    double* x  # points by dims
+    double* x  # points by dims; NULL if the rows are borrowed
     double* weight
+    StoredRows rows  # x, or the borrowed rows
     int32_t* origin  # where each point came from: a row of the input, or a point of a larger set
     int32_t* rank  # each point's place in order of coordinates, which breaks ties
     int32_t* by_rank  # the point of each rank
@@ -41,9 +45,9 @@ cdef struct Points:
 
 cdef struct ArrangeJob:
     Points* points
-    const double* x  # the rows that the points are made from
-    const int32_t* source  # the row of x for each rank
-    double* ranked  # those rows, in order of rank
+    const StoredRows* given  # the rows that the points are made from
+    const int32_t* source  # the given row for each rank
+    StoredRows ranked  # those rows, in order of rank
     uint64_t* items  # the tree's items, whose numbers are ranks
 
 
@@ -53,7 +57,12 @@ cdef inline Py_ssize_t padded_count(Py_ssize_t count) noexcept nogil:
 
 
 cdef inline const double* coordinates(const Points* points, Py_ssize_t point) noexcept nogil:
+    """Return a point's row, if the rows are not borrowed. Otherwise use `view_point`."""
     return points.x + point * points.space.dims
+
+
+cdef inline RowView view_point(const Points* points, Py_ssize_t point) noexcept nogil:
+    return view_row(&points.rows, point)
 
 
 cdef inline bint has_screen(const Points* points) noexcept nogil:
@@ -64,13 +73,16 @@ cdef inline bint has_search_graph(const Points* points) noexcept nogil:
     return points.graph != NULL and points.graph.is_ready
 
 
-cdef inline void reserve_points(Workspace* ws, Points* points, Py_ssize_t most) noexcept nogil:
-    """Allocate for up to `most` points in points.space.
+cdef inline void reserve_points_like(
+    Workspace* ws, Points* points, const StoredRows* given, Py_ssize_t most
+) noexcept nogil:
+    """Allocate for up to `most` points in points.space, which are to be made of such rows.
 
-    This comes before `arrange_points`, so that the scratch memory of that can be released.
+    This comes before `arrange_rows`, so that the scratch memory of that can be released.
     """
     cdef Py_ssize_t dims = points.space.dims
-    points.x = alloc_doubles(ws, padded_count(most) * dims)
+    points.rows = alloc_rows_like(ws, given, padded_count(most))
+    points.x = <double*>points.rows.x
     points.weight = alloc_doubles(ws, padded_count(most))
     points.origin = alloc_indices(ws, most)
     points.rank = alloc_indices(ws, most)
@@ -81,20 +93,23 @@ cdef inline void reserve_points(Workspace* ws, Points* points, Py_ssize_t most) 
     points.graph = NULL
 
 
+cdef inline void reserve_points(Workspace* ws, Points* points, Py_ssize_t most) noexcept nogil:
+    """Call `reserve_points_like` for rows of doubles."""
+    doubles = own_rows(NULL, points.space.dims)
+    reserve_points_like(ws, points, &doubles, most)
+
+
 cdef inline void copy_in_rank_order(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     """Fill job.ranked and job.items, from which the tree is built."""
     job = <ArrangeJob*>context
-    cdef Py_ssize_t rank, ahead, axis
-    cdef Py_ssize_t dims = job.points.space.dims
-    ranked = job.ranked
+    cdef Py_ssize_t rank, ahead
     for rank in range(first, stop):
         ahead = min(rank + PREFETCH_AHEAD, stop - 1)
-        prefetch(job.x + job.source[ahead] * dims)
+        prefetch(view_row(job.given, job.source[ahead]).x)
         job.items[rank] = rank
-        for axis in range(dims):
-            ranked[rank * dims + axis] = job.x[job.source[rank] * dims + axis]
+        copy_stored_row(job.given, job.source[rank], &job.ranked, rank)
 
 
 cdef inline void copy_in_tree_order(
@@ -103,14 +118,12 @@ cdef inline void copy_in_tree_order(
     """Fill the points' arrays and their padding, once the tree has ordered job.items."""
     job = <ArrangeJob*>context
     points = job.points
-    cdef Py_ssize_t point, axis
-    cdef Py_ssize_t dims = points.space.dims
+    cdef Py_ssize_t point
     cdef int32_t rank, origin
     for point in range(first, stop):
         rank = <int32_t>item_point(job.items[min(point, points.count - 1)])
         origin = job.source[rank]
-        for axis in range(dims):
-            points.x[point * dims + axis] = job.ranked[rank * dims + axis]
+        copy_stored_row(&job.ranked, rank, &points.rows, point)
         points.weight[point] = 0
         if point < points.count:
             points.origin[point] = origin
@@ -118,12 +131,12 @@ cdef inline void copy_in_tree_order(
             points.by_rank[rank] = <int32_t>point
 
 
-cdef inline void arrange_points(
-    Workspace* ws, Points* points, const double* x, const int32_t* source, Py_ssize_t count
+cdef inline void arrange_rows(
+    Workspace* ws, Points* points, const StoredRows* given, const int32_t* source, Py_ssize_t count
 ) noexcept nogil:
-    """Make weightless points, and their tree, of the `count` rows of x that `source` lists.
+    """Make weightless points, and their tree, of the `count` given rows that `source` lists.
 
-    The list is in order of coordinates. x may be the points' own memory.
+    The list is in order of coordinates. The given rows may be in the points' own memory.
     """
     cdef Py_ssize_t dims = points.space.dims
     cdef Py_ssize_t rows_per_task = 1 + ARRANGE_TASK_SIZE // dims
@@ -131,36 +144,42 @@ cdef inline void arrange_points(
     cdef TreeBuildJob tree_job
     cdef BoundsJob bounds_job
     points.count = count
-    ranked = alloc_doubles(ws, count * dims)
+    ranked = alloc_rows_like(ws, given, count)
     items = <uint64_t*>alloc(ws, count, sizeof(uint64_t))
     if failed(ws):
         return
 
-    job = ArrangeJob(points=points, x=x, source=source, ranked=ranked, items=items)
+    job = ArrangeJob(points=points, given=given, source=source, ranked=ranked, items=items)
     parallel_ranges(ws, copy_in_rank_order, &job, count, rows_per_task)
 
-    tree_job = TreeBuildJob(
-        x=ranked, dims=dims, items=items, nodes=points.nodes, level=0, last_level=0
-    )
+    tree_job = TreeBuildJob(rows=ranked, items=items, nodes=points.nodes, level=0, last_level=0)
     build_kdtree(ws, &tree_job, count)
     parallel_ranges(ws, copy_in_tree_order, &job, padded_count(count), rows_per_task)
 
-    bounds_job = BoundsJob(x=points.x, dims=dims, nodes=points.nodes, boxes=points.boxes)
+    bounds_job = BoundsJob(rows=points.rows, nodes=points.nodes, boxes=points.boxes)
     bound_nodes(ws, &bounds_job, node_count(count))
 
 
-cdef inline bint may_approximate(const Points* points) noexcept nogil:
-    if points.space.accuracy == EXACT_IF_FAST:
-        return points.count >= WORTHWHILE_POINTS and points.space.dims >= WORTHWHILE_DIMS
-    return points.space.accuracy == APPROXIMATE and points.count >= LEAST_APPROXIMATE_POINTS
+cdef inline void arrange_points(
+    Workspace* ws, Points* points, const double* x, const int32_t* source, Py_ssize_t count
+) noexcept nogil:
+    """Call `arrange_rows` for rows of doubles."""
+    doubles = own_rows(x, points.space.dims)
+    arrange_rows(ws, points, &doubles, source, count)
+
+
+cdef inline bint may_approximate(const Space* space, Py_ssize_t count) noexcept nogil:
+    if space.accuracy == EXACT_IF_FAST:
+        return count >= WORTHWHILE_POINTS and space.dims >= WORTHWHILE_DIMS
+    return space.accuracy == APPROXIMATE and count >= LEAST_APPROXIMATE_POINTS
 
 
 cdef inline void add_screen(Workspace* ws, Points* points) noexcept nogil:
     """Give the points a screen, and room for a search graph, where those work and pay."""
     space = &points.space
     if keys_are_plain_squares(space) and SCREEN_MIN_DIMS <= space.dims <= SCREEN_MAX_DIMS:
-        build_screen(ws, &points.screen, points.x, padded_count(points.count), space.dims)
-        if may_approximate(points):
+        build_screen(ws, &points.screen, &points.rows, padded_count(points.count))
+        if may_approximate(space, points.count):
             points.graph = alloc_search_graph(ws, points.count)
 
 
@@ -179,8 +198,8 @@ cdef inline void make_subset(
         source[count] = points.by_rank[rank]
         count += member[source[count]] != 0
 
-    reserve_points(ws, subset, count)
-    arrange_points(ws, subset, points.x, source, count)
+    reserve_points_like(ws, subset, &points.rows, count)
+    arrange_rows(ws, subset, &points.rows, source, count)
     if failed(ws):
         return
     for i in range(count):

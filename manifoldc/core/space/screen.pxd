@@ -30,6 +30,9 @@ from manifoldc.core.runtime.vector cimport (
 )
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.kdtree cimport LANES
+from manifoldc.core.space.stored_rows cimport (
+    RowView, StoredRows, stored_value, view_row, view_value, view_vector,
+)
 
 cdef enum:
     # In fewer dimensions, the screen costs more than it saves. Chosen by timing.
@@ -95,7 +98,7 @@ cdef struct Screen:
     unsigned (*flag_near)(const Screen*, const ScreenQueries*, Py_ssize_t) noexcept nogil
     Py_ssize_t dims
     Py_ssize_t n_pairs  # of axes
-    const double* x  # the points' exact coordinates
+    StoredRows rows  # the points' exact coordinates
     double* centre  # subtracted from a row, before it is multiplied by `scale`
     double scale
     # Points by pairs. A code holds the steps along two axes, 16 bits each. NULL with no screen.
@@ -106,11 +109,14 @@ cdef struct Screen:
 # Quantizing
 
 
-cdef inline double scaled_coordinate(double value, double centre, double scale) noexcept nogil:
-    return min(max((value - centre) * scale, -SCREEN_CLAMP), SCREEN_CLAMP)
+cdef inline double scaled_coordinate(
+    RowView row, const double* centre, double scale, Py_ssize_t axis
+) noexcept nogil:
+    cdef double scaled = (view_value(row, axis) - centre[axis]) * scale
+    return min(max(scaled, -SCREEN_CLAMP), SCREEN_CLAMP)
 
 
-cdef inline double scaled_norm(const Screen* screen, const double* row) noexcept nogil:
+cdef inline double scaled_norm(const Screen* screen, RowView row) noexcept nogil:
     """Return the norm of a row that has been centred, scaled and clamped."""
     cdef double partial[PARTIAL_SUMS]
     cdef Py_ssize_t n_whole = screen.dims - screen.dims % PARTIAL_SUMS
@@ -122,14 +128,14 @@ cdef inline double scaled_norm(const Screen* screen, const double* row) noexcept
         for block in range(n_whole // PARTIAL_SUMS):
             for i in range(PARTIAL_SUMS // WIDTH):
                 axis = block * PARTIAL_SUMS + i * WIDTH
-                offset = subtract(load(row + axis), load(screen.centre + axis))
+                offset = subtract(view_vector(row, axis), load(screen.centre + axis))
                 offset = multiply(offset, splat(screen.scale))
                 square = minimum(multiply(offset, offset), splat(SCREEN_CLAMP * SCREEN_CLAMP))
                 store(partial + i * WIDTH, add(load(partial + i * WIDTH), square))
         for i in range(PARTIAL_SUMS):
             total += partial[i]
     for axis in range(n_whole, screen.dims):
-        value = scaled_coordinate(row[axis], screen.centre[axis], screen.scale)
+        value = scaled_coordinate(row, screen.centre, screen.scale, axis)
         total += value * value
     return sqrt(total)
 
@@ -140,7 +146,7 @@ cdef inline int32_t round_steps(double steps) noexcept nogil:
 
 
 cdef inline CopyNorm quantize_row(
-    const Screen* screen, const double* row, int32_t* codes, Py_ssize_t stride
+    const Screen* screen, RowView row, int32_t* codes, Py_ssize_t stride
 ) noexcept nogil:
     """Write the codes of a row's copy, `stride` apart, and return its norm."""
     cdef Py_ssize_t dims = screen.dims
@@ -154,13 +160,13 @@ cdef inline CopyNorm quantize_row(
     centre = screen.centre
     for pair in range(dims // 2):
         axis = 2 * pair
-        low = round_steps(scaled_coordinate(row[axis], centre[axis], scale) * per_step)
-        high = round_steps(scaled_coordinate(row[axis + 1], centre[axis + 1], scale) * per_step)
+        low = round_steps(scaled_coordinate(row, centre, scale, axis) * per_step)
+        high = round_steps(scaled_coordinate(row, centre, scale, axis + 1) * per_step)
         # This multiplies because C does not define the shift of a negative number.
         codes[pair * stride] = high * 0x10000 + (low & 0xFFFF)
         squared_steps += low * low + high * high
     if dims % 2 == 1:  # A zero fills the last pair.
-        low = round_steps(scaled_coordinate(row[dims - 1], centre[dims - 1], scale) * per_step)
+        low = round_steps(scaled_coordinate(row, centre, scale, dims - 1) * per_step)
         codes[dims // 2 * stride] = low & 0xFFFF
         squared_steps += low * low
     half_square = squared_steps * step * step / 2
@@ -168,7 +174,7 @@ cdef inline CopyNorm quantize_row(
 
 
 cdef inline void quantize_query(
-    const Screen* screen, ScreenQueries* queries, Py_ssize_t lane, const double* row
+    const Screen* screen, ScreenQueries* queries, Py_ssize_t lane, RowView row
 ) noexcept nogil:
     norm = quantize_row(screen, row, queries.codes + lane, LANES)
     queries.step[lane] = norm.step
@@ -193,48 +199,52 @@ cdef inline void quantize_points(
     screen = <Screen*>context
     cdef Py_ssize_t point
     for point in range(first, stop):
-        row = screen.x + point * screen.dims
+        row = view_row(&screen.rows, point)
         screen.norms[point] = quantize_row(screen, row, screen.codes + point * screen.n_pairs, 1)
 
 
-cdef inline double sample_median(const double* values, Py_ssize_t stride) noexcept nogil:
-    """Return the median of SCREEN_SAMPLE_SIZE values that lie `stride` apart."""
+cdef inline double sample_median(const double* values) noexcept nogil:
+    """Return the median of SCREEN_SAMPLE_SIZE values."""
     cdef SortItem items[SCREEN_SAMPLE_SIZE]
     cdef SortItem spare[SCREEN_SAMPLE_SIZE]
     cdef int32_t i
     for i in range(SCREEN_SAMPLE_SIZE):
-        items[i] = SortItem(key=sort_key(values[i * stride]), index=i)
+        items[i] = SortItem(key=sort_key(values[i]), index=i)
     sort_run(items, spare, SCREEN_SAMPLE_SIZE)
-    return values[items[SCREEN_SAMPLE_SIZE // 2].index * stride]
+    return values[items[SCREEN_SAMPLE_SIZE // 2].index]
 
 
 cdef inline void choose_centre_and_scale(Screen* screen, Py_ssize_t count) noexcept nogil:
     """Bring a typical point's largest coordinate to about 1. Outliers cannot spoil medians."""
+    cdef double column[SCREEN_SAMPLE_SIZE]
     cdef double extent[SCREEN_SAMPLE_SIZE]
     cdef Py_ssize_t i, axis
-    cdef Py_ssize_t stride = count // SCREEN_SAMPLE_SIZE * screen.dims
+    cdef Py_ssize_t stride = count // SCREEN_SAMPLE_SIZE
     cdef int exponent = 0
     for axis in range(screen.dims):
-        screen.centre[axis] = sample_median(screen.x + axis, stride)
+        for i in range(SCREEN_SAMPLE_SIZE):
+            column[i] = stored_value(&screen.rows, i * stride, axis)
+        screen.centre[axis] = sample_median(column)
     for i in range(SCREEN_SAMPLE_SIZE):
-        row = screen.x + i * stride
+        row = view_row(&screen.rows, i * stride)
         extent[i] = SCREEN_MIN_EXTENT
         for axis in range(screen.dims):
-            extent[i] = max(extent[i], fabs(row[axis] - screen.centre[axis]))
-    frexp(sample_median(extent, 1), &exponent)
+            extent[i] = max(extent[i], fabs(view_value(row, axis) - screen.centre[axis]))
+    frexp(sample_median(extent), &exponent)
     screen.scale = ldexp(1, -exponent)
 
 
 cdef inline void build_screen(
-    Workspace* ws, Screen* screen, const double* x, Py_ssize_t count, Py_ssize_t dims
+    Workspace* ws, Screen* screen, const StoredRows* rows, Py_ssize_t count
 ) noexcept nogil:
-    """Make the copies of `count` points, which are whole leaves. The screen keeps x."""
+    """Make the copies of `count` points, which are whole leaves."""
+    cdef Py_ssize_t dims = rows.dims
     cdef Py_ssize_t leaves_per_task = 1 + QUANTIZE_TASK_SIZE // dims
     screen.flag_near = flag_near_points
     screen.score_listed = score_listed_points
     screen.dims = dims
     screen.n_pairs = ceil_div(dims, 2)
-    screen.x = x
+    screen.rows = rows[0]
     screen.centre = alloc_doubles(ws, dims)
     # The extra leaf is only ever prefetched.
     screen.codes = alloc_indices(ws, (count + LANES) * screen.n_pairs)

@@ -25,8 +25,8 @@ from manifoldc.core.runtime.vector cimport WIDTH, Vector, any_at_most, if_less, 
 from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.distances cimport (
-    LIST_SIZE, MAX_TILE_POINTS, DistanceKernel, kernel_without_images, list_leaf, measure_node_box,
-    set_query,
+    LIST_SIZE, MAX_TILE_POINTS, DistanceKernel, kernel_without_images, list_leaf, measure_borrowed,
+    measure_node_box,
 )
 from manifoldc.core.space.images cimport (
     Bounds, bound_offsets_to_node, bound_queries, list_images_within,
@@ -39,6 +39,7 @@ from manifoldc.core.space.screen cimport (
 from manifoldc.core.space.slanted_distances cimport (
     measure_images, measure_node_image, measure_slanted,
 )
+from manifoldc.core.space.stored_rows cimport RowView, is_borrowed, view_doubles, view_value
 
 cdef enum:
     # The stack holds a node for each level, and a tree of 2 ** 31 points has 28 levels.
@@ -130,17 +131,25 @@ cdef inline void open_search(
     search.points = points
     search.node_tags = node_tags
     search.measure = kernel_without_images(&points.space)
+    if is_borrowed(&points.rows):
+        search.measure = measure_borrowed
     search.queries = query_memory + worker * query_memory_size(points)
     search.quantized.codes = <int32_t*>(search.queries + LANES * points.space.dims)
     search.live.images = <int32_t*>(search.queries + 2 * LANES * points.space.dims)
     search.block_size = search_block_size(points)
 
 
-cdef inline void set_lane_query(Search* search, Py_ssize_t lane, const double* row) noexcept nogil:
+cdef inline void set_lane_view(Search* search, Py_ssize_t lane, RowView row) noexcept nogil:
+    cdef Py_ssize_t axis
     points = search.points
-    set_query(search.queries, lane, row, points.space.dims)
+    for axis in range(points.space.dims):
+        search.queries[axis * LANES + lane] = view_value(row, axis)
     if has_screen(points):
         quantize_query(&points.screen, &search.quantized, lane, row)
+
+
+cdef inline void set_lane_query(Search* search, Py_ssize_t lane, const double* row) noexcept nogil:
+    set_lane_view(search, lane, view_doubles(row))
 
 
 cdef inline void push_node(Search* search, Py_ssize_t index) noexcept nogil:

@@ -87,6 +87,16 @@ cdef inline const double* packed_values(const RowSource* source) noexcept nogil:
     return <const double*>source.start
 
 
+cdef inline const float* adjacent_floats(const RowSource* source) noexcept nogil:
+    """Return the first row if each row is a plain array of floats, and otherwise NULL."""
+    cdef Py_ssize_t size = sizeof(float)
+    if source.value_size != size or <uintptr_t>source.start % sizeof(float) != 0:
+        return NULL
+    if source.column_stride != size or source.row_stride % size != 0:
+        return NULL
+    return <const float*>source.start
+
+
 cdef inline double source_value(
     const RowSource* source, Py_ssize_t row, Py_ssize_t column
 ) noexcept nogil:
@@ -110,10 +120,16 @@ cdef inline void copy_source_values(
     cdef Py_ssize_t row = first // layout.d
     cdef Py_ssize_t column = first % layout.d
     cdef Py_ssize_t count, i
+    cdef bint has_adjacent_floats = adjacent_floats(source) != NULL
     while first < stop:
         count = min(layout.d - column, stop - first)
-        for i in range(count):
-            out[i] = source_value(&layout, row, column + i)
+        if has_adjacent_floats:  # This loop is vectorised.
+            floats = <const float*>(layout.start + row * layout.row_stride) + column
+            for i in range(count):
+                out[i] = floats[i]
+        else:
+            for i in range(count):
+                out[i] = source_value(&layout, row, column + i)
         out += count
         first += count
         row += 1

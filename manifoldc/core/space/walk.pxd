@@ -28,6 +28,7 @@ from manifoldc.core.space.search cimport (
     Search, TagRange, alloc_query_memory, open_search, unless_excluded,
 )
 from manifoldc.core.space.search_graph cimport MAX_LINKS
+from manifoldc.core.space.stored_rows cimport RowView, view_value, view_vector
 
 cdef enum:
     # Up to this many points wait to be scored. The kernel prefetches along the queue.
@@ -233,23 +234,25 @@ cdef inline void finish_walk(GraphWalk* walk) noexcept nogil:
         score_queue(walk)
 
 
-cdef inline double key_between(const double* a, const double* b, Py_ssize_t dims) noexcept nogil:
+cdef inline double key_between(RowView a, RowView b, Py_ssize_t dims) noexcept nogil:
     """Return the true key of one pair of rows. It differs from the kernel's only by rounding."""
     cdef Vector sums[PARTIAL_SUMS]
     cdef double partial[PARTIAL_SUMS]
     cdef Py_ssize_t block, i, axis
+    cdef double difference
     cdef double total = 0
     for i in range(PARTIAL_SUMS // WIDTH):
         sums[i] = splat(0)
     for block in range(dims // PARTIAL_SUMS):
         for i in range(PARTIAL_SUMS // WIDTH):
             axis = block * PARTIAL_SUMS + i * WIDTH
-            offset = subtract(load(a + axis), load(b + axis))
+            offset = subtract(view_vector(a, axis), view_vector(b, axis))
             sums[i] = add(sums[i], multiply(offset, offset))
     for i in range(PARTIAL_SUMS // WIDTH):
         store(partial + i * WIDTH, sums[i])
     for i in range(PARTIAL_SUMS):
         total += partial[i]
     for axis in range(dims - dims % PARTIAL_SUMS, dims):
-        total += (a[axis] - b[axis]) * (a[axis] - b[axis])
+        difference = view_value(a, axis) - view_value(b, axis)
+        total += difference * difference
     return total
