@@ -50,16 +50,16 @@ def test_most_neighbours_are_found_at_their_true_distances(k, metric):
 
 
 def test_the_option_chooses_the_search():
-    small, large = sheet(3000), sheet(12_000, d=64)
+    small, large = sheet(3000), sheet(9000, d=256, inner=10)
     assert recalls(small).mean() < 1
     assert np.array_equal(lists(small, exact=None)[0], lists(small)[0])
-    assert np.array_equal(lists(large, exact=None)[0], lists(large, exact=False)[0])
+    assert np.array_equal(lists(large, exact=None)[1], lists(large, exact=False)[1])
     with pytest.raises(TypeError, match="exact must be True or False"):
         mc.GHCPC(exact="no").fit(small)
 
 
 def test_the_default_stays_exact_where_the_tree_excludes_most_points():
-    X = sheet(12_000, inner=3)
+    X = sheet(9000, d=256, inner=2)
     assert np.array_equal(lists(X, exact=None)[1], lists(X)[1])
 
 
@@ -112,6 +112,28 @@ def test_threads_row_order_and_precision_change_no_bit(rounded):
         assert np.array_equal(first.labels_[order], second.labels_)
         assert np.array_equal(first.linkage_[:, 2], second.linkage_[:, 2])
         assert np.array_equal(first.predict(new), second.predict(new))
+
+
+@pytest.mark.parametrize("scale", [1e-40, 1, 1e36])
+def test_floats_that_are_read_in_place_give_the_bits_of_a_copy(scale, use_simd):
+    table = (classes(1500, d=303)[0].astype(float) * scale).astype(np.float32)
+    table[:50] = table[50]
+    X = table[::-1, 1:-1]
+    expected = lists(X.astype(float), exact=False)
+    for simd in ("baseline", "avx2", "avx512"):
+        use_simd(simd)
+        assert np.array_equal(lists(X, exact=False), expected)
+    table[7, 9] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 1492, column 8"):
+        lists(X, exact=False)
+
+
+def test_many_small_far_groups_are_kept():
+    rng = np.random.default_rng(5)
+    group = np.arange(200).repeat(8)
+    far = 30 * rng.normal(size=(200, 33))[group] + 3 * rng.normal(size=(len(group), 33))
+    indices = lists(np.r_[far, classes(6000)[0]], exact=False)[0][: len(far), :7]
+    assert (indices // 8 == group[:, None]).mean() > 0.995
 
 
 def test_weights_act_as_copies():

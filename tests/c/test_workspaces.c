@@ -108,6 +108,15 @@ static void cancel_in_turn(const Call *call, const Case *c, int n_threads) {
     mc_workspace_free(used);
 }
 
+/* The calls that can search approximately, and a case on which they do. */
+static const char *const walking_calls[] = {"ghcpc", "predict", "neighbor_graph"};
+
+static Case approximate_case(void) {
+    Case c = plain_case(BLOBS, 600, 17);
+    c.options.exact = 0;
+    return c;
+}
+
 void test_cancelling(void) {
     spy.racing_clock = 1;
     for (int kind = 0; kind <= N_KINDS; kind++) {
@@ -117,6 +126,10 @@ void test_cancelling(void) {
     }
     Case large = far_case(0);
     cancel_in_turn(call_named("potential"), &large, 2), free_case(&large);
+    Case wide = approximate_case();
+    for (size_t i = 0; i < COUNT(walking_calls); i++)
+        cancel_in_turn(call_named(walking_calls[i]), &wide, 2);
+    free_case(&wide);
     spy.racing_clock = 0;
 }
 
@@ -171,7 +184,10 @@ void test_failing_allocations(void) {
     }
     Case large = far_case(0);
     starve(call_named("potential"), &large, NULL);
-    free_case(&large), free_case(&smaller);
+    Case wide = approximate_case();
+    for (size_t i = 0; i < COUNT(walking_calls); i++)
+        starve(call_named(walking_calls[i]), &wide, NULL);
+    free_case(&wide), free_case(&large), free_case(&smaller);
 }
 
 void test_refused_threads(void) {

@@ -19,10 +19,12 @@ from manifoldc.core.runtime.sort cimport SortItem, sort_items
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.exact_neighbors cimport HELD_PLACES, LeafLists, find_exact_neighbors
 from manifoldc.core.space.kdtree cimport LANES
-from manifoldc.core.space.metric cimport EXACT_IF_FAST
+from manifoldc.core.space.metric cimport APPROXIMATE, EXACT_IF_FAST
 from manifoldc.core.space.points cimport Points
 from manifoldc.core.space.rounds cimport Draft, begin_draft_step, round_of_all, run_round
-from manifoldc.core.space.search_graph cimport adopt_points, link_neighbors, start_search_graph
+from manifoldc.core.space.search_graph cimport (
+    LEAST_BEAM, adopt_points, exact_search_cost, link_neighbors, start_search_graph, walks_repay,
+)
 
 cdef enum:
     # Each sample is this many times as large as the one before. Chosen by timing.
@@ -31,18 +33,13 @@ cdef enum:
     MAX_ENTRIES = 1024
     # The beam within a sample, where only the way down to the next is wanted. Chosen by timing.
     SAMPLE_BEAM = 4
-    # The least beam among all points. A narrower one gets stuck before it finds the nearest.
-    LEAST_BEAM = 16
     # The recall is measured on this many points, which tells it to about 0.01.
     CHECKED_POINTS = 192
     # The exact search is tried on this many leaves, to see what it would cost.
     PROBED_LEAVES = 4
-    # By default, the exact search is kept if a leaf's reaches fewer points than this for each place
-    # of a beam. Chosen by timing.
-    WORTHWHILE_REACH_PER_PLACE = 300
-    # For each place of a list, the exact search also spends on float64 what it would on reaching
-    # about this many more points.
-    EXACT_COST_PER_PLACE = 400
+    # Where approximate neighbours are asked for, the rounds may always score this many points for
+    # each place of a leaf's beams. That is several times what they usually need.
+    GRANTED_COST_PER_PLACE = 600
     # Up to this many lonely points are searched exactly, at about a tenth of the rounds' cost.
     FEW_LONELY_POINTS = 512
     # More get this many rounds of their own: one to meet, and one to follow what the others met.
@@ -55,15 +52,14 @@ cdef extern from *:
     """
     #define WANTED_RECALL 0.97
     #define STALLED_MISSES 0.5
-    #define MOST_WORK_SHARE 0.5
+    #define MOST_WORK_SHARE 0.75
     #define LONELY_KEY_RATIO 3.0
     """
     # This is 0.95, with a margin for the error of the check.
     const double WANTED_RECALL
     # A round that leaves more than this share of the misses is followed by one with a wider beam.
     const double STALLED_MISSES
-    # The rounds are given up before they score this share of the exact search's cost in points.
-    # That reads them in order, and so takes less time for each.
+    # The rounds are given up before they would take this share of the exact search's time.
     const double MOST_WORK_SHARE
     # A point is lonely if the key to its last neighbour is this many times that neighbour's own.
     const double LONELY_KEY_RATIO
@@ -250,7 +246,7 @@ cdef inline bint draft_neighbors(
     # A beam also holds the point itself.
     cdef Py_ssize_t width = max(ceil_div(k + 1, HELD_PLACES) * HELD_PLACES, <Py_ssize_t>LEAST_BEAM)
     cdef double reach = points.count
-    cdef double exact_cost
+    cdef double budget  # in points scored for each leaf
     cdef bint is_worthwhile = True
     if failed(ws) or points.graph == NULL or width > points.count // SAMPLE_GROWTH:
         return False
@@ -262,7 +258,7 @@ cdef inline bint draft_neighbors(
     points.graph.is_ready = False
     if points.space.accuracy == EXACT_IF_FAST:
         reach = probe_exact_reach(ws, points, k)
-        is_worthwhile = reach >= WORTHWHILE_REACH_PER_PLACE * width
+        is_worthwhile = walks_repay(reach, points.space.dims, width)
     if is_worthwhile:
         draft.order = alloc_range(ws, points.count)
         draft.last_key = <float*>alloc(ws, points.count, sizeof(float))
@@ -270,8 +266,10 @@ cdef inline bint draft_neighbors(
         if failed(ws):
             return False
         descend_samples(ws, draft)
-        exact_cost = (reach + EXACT_COST_PER_PLACE * width) * ceil_div(points.count, LANES)
-        points.graph.is_ready = refine_draft(ws, draft, width, MOST_WORK_SHARE * exact_cost)
+        budget = MOST_WORK_SHARE * exact_search_cost(reach, points.space.dims, width)
+        if points.space.accuracy == APPROXIMATE:
+            budget = max(budget, GRANTED_COST_PER_PLACE * <double>width)
+        points.graph.is_ready = refine_draft(ws, draft, width, budget * points.count / LANES)
         points.graph.beam = draft.width
     begin_draft_step(ws, draft, 1)
     return points.graph.is_ready

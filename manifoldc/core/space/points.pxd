@@ -10,9 +10,11 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.kdtree cimport (
     LANES, BoundsJob, TreeBuildJob, TreeNode, bound_nodes, build_kdtree, item_point, node_count,
 )
-from manifoldc.core.space.metric cimport APPROXIMATE, EXACT_IF_FAST, Space, keys_are_plain_squares
+from manifoldc.core.space.metric cimport ALWAYS_EXACT, APPROXIMATE, Space, keys_are_plain_squares
 from manifoldc.core.space.screen cimport SCREEN_MAX_DIMS, SCREEN_MIN_DIMS, Screen, build_screen
-from manifoldc.core.space.search_graph cimport SearchGraph, alloc_search_graph
+from manifoldc.core.space.search_graph cimport (
+    LEAST_BEAM, SearchGraph, alloc_search_graph, walks_repay,
+)
 from manifoldc.core.space.stored_rows cimport (
     RowView, StoredRows, alloc_rows_like, copy_stored_row, own_rows, view_row,
 )
@@ -22,9 +24,8 @@ cdef enum:
     ARRANGE_TASK_SIZE = 8192
     # Fewer points than this are searched exactly, which takes a few milliseconds.
     LEAST_APPROXIMATE_POINTS = 512
-    # By default, so are fewer points or dimensions than these. Chosen by timing.
-    WORTHWHILE_POINTS = 6000
-    WORTHWHILE_DIMS = 24
+    # By default, so are fewer dimensions than this, in which the tree excludes most points.
+    WORTHWHILE_DIMS = 16
 
 
 cdef struct Points:
@@ -169,9 +170,11 @@ cdef inline void arrange_points(
 
 
 cdef inline bint may_approximate(const Space* space, Py_ssize_t count) noexcept nogil:
-    if space.accuracy == EXACT_IF_FAST:
-        return count >= WORTHWHILE_POINTS and space.dims >= WORTHWHILE_DIMS
-    return space.accuracy == APPROXIMATE and count >= LEAST_APPROXIMATE_POINTS
+    if space.accuracy == ALWAYS_EXACT or count < LEAST_APPROXIMATE_POINTS:
+        return False
+    if space.accuracy == APPROXIMATE:
+        return True
+    return space.dims >= WORTHWHILE_DIMS and walks_repay(count, space.dims, LEAST_BEAM)
 
 
 cdef inline void add_screen(Workspace* ws, Points* points) noexcept nogil:

@@ -23,6 +23,17 @@ cdef enum:
     LINKED_PLACES = 16
     # Links back are added for this many places in each pass over the lists.
     PLACES_PER_PASS = 4
+    # The least beam among all points. A narrower one gets stuck before it finds the nearest.
+    LEAST_BEAM = 16
+
+    # The rest are a model of the two searches' times, fitted from 16 to 384 dimensions. Beside its
+    # coordinates, a point costs a walk as much as this many more would, and the exact search these.
+    WALK_OVERHEAD_DIMS = 400
+    EXACT_OVERHEAD_DIMS = 30
+    # For each place of a list, the exact search spends on float64 what this many points cost.
+    EXACT_POINTS_PER_PLACE = 250
+    # For each place of a beam, the usual rounds cost a leaf about two thirds of this many points.
+    WORTHWHILE_COST_PER_PLACE = 300
 
 
 cdef struct SearchGraph:
@@ -34,6 +45,22 @@ cdef struct SearchGraph:
     int32_t* links  # points by MAX_LINKS, children first
     uint8_t* n_links
     uint8_t* n_children
+
+
+cdef inline double exact_search_cost(
+    double reach, Py_ssize_t dims, Py_ssize_t width
+) noexcept nogil:
+    """Return how many points a walk scores in the time of a leaf's exact search.
+
+    That search reaches `reach` points, and fills lists of this width.
+    """
+    cdef double share = <double>(dims + EXACT_OVERHEAD_DIMS) / (dims + WALK_OVERHEAD_DIMS)
+    return share * (reach + EXACT_POINTS_PER_PLACE * <double>width)
+
+
+cdef inline bint walks_repay(double reach, Py_ssize_t dims, Py_ssize_t width) noexcept nogil:
+    """Tell whether the approximate search would be clearly faster than such an exact one."""
+    return exact_search_cost(reach, dims, width) >= WORTHWHILE_COST_PER_PLACE * <double>width
 
 
 cdef inline SearchGraph* alloc_search_graph(Workspace* ws, Py_ssize_t count) noexcept nogil:
