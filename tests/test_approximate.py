@@ -176,6 +176,14 @@ def test_a_prediction_is_nearly_always_exact_and_needs_no_other_row():
     assert np.array_equal(model.set_params(exact=True).predict(new), nearest)
 
 
+def test_predictions_reach_small_classes_that_are_all_equally_far_apart():
+    X, y = classes(6000, d=128, count=250)
+    model = mc.GHCPC(250, exact=False).fit(X[:5000])
+    labels = model.predict(X[5000:])
+    assert adjusted_rand_score(y[5000:], labels) > 0.9
+    assert (labels == model.set_params(exact=True).predict(X[5000:])).mean() > 0.98
+
+
 @pytest.mark.parametrize("embedder", [mc.NPE, mc.GNPE])
 def test_embeddings_take_the_option(embedder):
     X = sheet(3000)

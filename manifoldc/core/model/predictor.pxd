@@ -16,9 +16,8 @@ from manifoldc.core.runtime.parallel cimport start_threads
 from manifoldc.core.runtime.progress cimport begin_stage
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
-from manifoldc.core.space.draft cimport prepare_search_graph
 from manifoldc.core.space.entrance cimport RowInput, Rows, enter_rows, make_space
-from manifoldc.core.space.locate cimport locate_rows
+from manifoldc.core.space.locate cimport locate_rows, prepare_search_graph
 from manifoldc.core.space.metric cimport (
     length_exponent, length_of, power_of_two, span_of, times_power,
 )

@@ -44,8 +44,6 @@ cdef enum:
     FEW_LONELY_POINTS = 512
     # More get this many rounds of their own: one to meet, and one to follow what the others met.
     LONELY_ROUNDS = 2
-    # A graph for the nearest point is checked on this many neighbours.
-    PREPARED_NEIGHBORS = 12
 
 
 cdef extern from *:
@@ -191,7 +189,7 @@ cdef inline void revisit_lonely_points(Workspace* ws, Draft* draft) noexcept nog
     They may belong to a small far group, which few links lead to and the check would not notice.
     """
     cdef Py_ssize_t count = 0
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, _
     lonely = alloc_indices(ws, draft.points.count)
     if failed(ws):
         return
@@ -273,11 +271,3 @@ cdef inline bint draft_neighbors(
         points.graph.beam = draft.width
     begin_draft_step(ws, draft, 1)
     return points.graph.is_ready
-
-
-cdef inline void prepare_search_graph(Workspace* ws, const Points* points) noexcept nogil:
-    """Build the search graph, if the points are to have one, for later calls of `find_nearest`."""
-    cdef Draft draft
-    since = mark_scratch(ws)
-    draft_neighbors(ws, &draft, points, PREPARED_NEIGHBORS)
-    release_scratch(ws, since)

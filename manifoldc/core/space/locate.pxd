@@ -4,17 +4,21 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from manifoldc.core.runtime.memory cimport mark_scratch, release_scratch
+from manifoldc.core.runtime.memory cimport (
+    alloc_doubles, alloc_indices, mark_scratch, release_scratch,
+)
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.progress cimport begin_step
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.coordinates cimport query_coordinates
+from manifoldc.core.space.draft cimport draft_neighbors
 from manifoldc.core.space.kdtree cimport LANES, home_leaf
 from manifoldc.core.space.matrix_checks cimport check_distances
 from manifoldc.core.space.metric cimport power_of_two, times_power
 from manifoldc.core.space.nearest cimport ANY_POINT, NearestJob, find_nearest, nearest_query
 from manifoldc.core.space.points cimport Points
+from manifoldc.core.space.rounds cimport Draft
 from manifoldc.core.space.source cimport RowSource, source_value
 
 cdef enum:
@@ -22,11 +26,50 @@ cdef enum:
     HOME_LEAF_TASK_SIZE = 1024
     # A task scans this many rows of distances. They are few, because each reaches every point.
     MATRIX_SCAN_TASK_SIZE = 16
+    # A search graph for new rows is checked on lists of this many neighbours.
+    PREPARED_NEIGHBORS = 12
+    # Then this many points look for themselves, and at most this many of them may fail.
+    SELF_SEEKERS = 256
+    MOST_LOST_SEEKERS = 1
 
 
 cdef struct MatrixScanJob:
     const NearestJob* search
     const RowSource* distances  # from each new row to the rows of the fit
+
+
+cdef inline Py_ssize_t count_lost_seekers(Workspace* ws, const Points* points) noexcept nogil:
+    """Return how many of the last points to join do not find themselves, walking as new rows."""
+    cdef Py_ssize_t n_lost = 0
+    cdef Py_ssize_t i
+    key = alloc_doubles(ws, points.count)
+    found = alloc_indices(ws, points.count)
+    if failed(ws):
+        return 0
+    job = nearest_query(points, ANY_POINT, NULL, key, found)
+    job.listed = points.graph.shuffled + points.count - SELF_SEEKERS
+    job.may_walk = True
+    job.knows_equals = False
+    for i in range(SELF_SEEKERS):
+        key[job.listed[i]] = INFINITY
+    find_nearest(ws, &job, SELF_SEEKERS)
+    if failed(ws):
+        return 0
+    for i in range(SELF_SEEKERS):
+        n_lost += found[job.listed[i]] != job.listed[i]
+    return n_lost
+
+
+cdef inline void prepare_search_graph(Workspace* ws, const Points* points) noexcept nogil:
+    """Build the search graph, if the points are to have one, and make it fit for new rows."""
+    cdef Draft draft
+    graph = points.graph
+    since = mark_scratch(ws)
+    if draft_neighbors(ws, &draft, points, PREPARED_NEIGHBORS):
+        while graph.n_scanned < points.count and count_lost_seekers(ws, points) > MOST_LOST_SEEKERS:
+            graph.n_scanned = min(2 * graph.n_scanned, points.count)
+            release_scratch(ws, since)
+    release_scratch(ws, since)
 
 
 cdef inline void find_home_leaves(

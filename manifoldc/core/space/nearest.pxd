@@ -21,7 +21,7 @@ from manifoldc.core.space.search cimport (
     Search, TagRange, alloc_query_memory, next_batch, open_search, queries_per_task, set_lane_view,
     start_search, unless_excluded,
 )
-from manifoldc.core.space.search_graph cimport MAX_LINKS
+from manifoldc.core.space.search_graph cimport LEAST_BEAM, MAX_LINKS
 from manifoldc.core.space.stored_rows cimport RowView, view_doubles, view_value
 from manifoldc.core.space.walk cimport (
     GraphWalk, alloc_walks, beam_point, choose_lanes, finish_walk, is_blurred, key_between,
@@ -29,8 +29,8 @@ from manifoldc.core.space.walk cimport (
 )
 
 cdef enum:
-    # The beam of a walk that leaves its own tag. It need only come near: see graph/boruvka.pxd.
-    OTHER_TAG_BEAM = 8
+    # The beam of a walk for one nearest point. Chosen by its recall.
+    NEAREST_BEAM = 8
     # This many points of a beam are measured, in case the copies have put them out of order.
     MEASURED_PLACES = 2
 
@@ -50,6 +50,7 @@ cdef struct NearestJob:
     const double* x  # the queries' coordinates, only with ANY_POINT; NULL for the points' own
     const int32_t* listed  # the rows of x to search for, close ones together; NULL for all
     bint may_walk  # whether an approximate answer will do
+    bint knows_equals  # whether a walk also starts from the point that equals its query
 
     # For each row of x:
     double* key  # before, the largest key that is wanted; after, that of the point found, if any
@@ -74,6 +75,7 @@ cdef inline NearestJob nearest_query(
         x=NULL,
         listed=NULL,
         may_walk=False,
+        knows_equals=True,
         key=key,
         found=found,
         node_tags=NULL,
@@ -173,7 +175,7 @@ cdef inline bint walk_lane(
     """Finish one lane's walk, and fill in its row's result. Tell whether that can be trusted."""
     points = job.points
     query = view_query(job, row)
-    cdef int32_t point = find_equal_point(points, query)
+    cdef int32_t point = find_equal_point(points, query) if job.knows_equals else -1
     cdef Py_ssize_t place
     cdef double key
     choose_lanes(walk, lane, lane + 1)
@@ -205,7 +207,7 @@ cdef inline Py_ssize_t walk_rows(
         set_nearest_query(job, &walk.search, lane, row[min(lane, count - 1)])
     walk.tag = job.tag if job.rule != ANY_POINT else NULL
     start_walk(walk)
-    queue_points(walk, graph.shuffled, graph.n_entries)
+    queue_points(walk, graph.shuffled, graph.n_scanned)
     score_queue(walk)
     for lane in range(count):
         key = job.key[row[lane]]
@@ -260,14 +262,15 @@ cdef inline void search_listed(
 
 cdef inline void find_nearest(Workspace* ws, NearestJob* job, Py_ssize_t count) noexcept nogil:
     """Fill job.key and job.found for the first `count` listed rows."""
+    cdef Py_ssize_t width
     cdef bint uses_tags = job.rule != ANY_POINT and count > 0
     since = mark_scratch(ws)
     job.query_memory = alloc_query_memory(ws, job.points)
     job.walks = NULL
     if job.may_walk and has_search_graph(job.points):
-        job.walks = alloc_walks(
-            ws, job.points, job.points.graph.beam if job.rule == ANY_POINT else OTHER_TAG_BEAM
-        )
+        # Where the graph needed a wider beam than the least, so does this walk.
+        width = NEAREST_BEAM * (job.points.graph.beam // LEAST_BEAM)
+        job.walks = alloc_walks(ws, job.points, width)
     if uses_tags:
         job.node_tags = <TagRange*>alloc(ws, node_count(job.points.count), sizeof(TagRange))
     if failed(ws):

@@ -7,6 +7,7 @@ points whose nearest it was when they joined. The first sample is the *entry*, a
 from there to the rest, across any gaps.
 """
 
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint64_t, uint8_t
 
 from manifoldc.core.runtime.memory cimport alloc_flags, alloc_indices, alloc_zeros
@@ -25,6 +26,9 @@ cdef enum:
     PLACES_PER_PASS = 4
     # The least beam among all points. A narrower one gets stuck before it finds the nearest.
     LEAST_BEAM = 16
+    # A lone walk seldom finds a far cluster that its scan missed. So it scans this many times the
+    # root of the number of points, which costs less than the walk up to millions of them.
+    SCANNED_PER_ROOT = 8
 
     # The rest are a model of the two searches' times, fitted from 16 to 384 dimensions. Beside its
     # coordinates, a point costs a walk as much as this many more would, and the exact search these.
@@ -42,6 +46,7 @@ cdef struct SearchGraph:
     int32_t* shuffled  # the points, in the order in which they join
     Py_ssize_t n_entries
     Py_ssize_t n_joined
+    Py_ssize_t n_scanned  # a query that has no neighbours to start from scans this many first
     int32_t* links  # points by MAX_LINKS, children first
     uint8_t* n_links
     uint8_t* n_children
@@ -87,6 +92,7 @@ cdef inline void start_search_graph(
         graph.n_children[point] = 0
     graph.n_entries = n_entries
     graph.n_joined = n_entries
+    graph.n_scanned = min(SCANNED_PER_ROOT * <Py_ssize_t>sqrt(count), count)
 
 
 cdef inline void add_search_link(
