@@ -268,7 +268,7 @@ cdef inline void reserve_rows(
 cdef inline StoredRows borrow_if_possible(const Space* space, const RowInput* data) noexcept nogil:
     """Return the caller's floats, still to be numbered and scaled, or else no rows yet."""
     rows = own_rows(NULL, space.dims)
-    if not data.may_borrow or not may_approximate(space, data.n) or data.options.weights != NULL:
+    if not data.may_borrow or data.options.weights != NULL or not may_approximate(space, data.n, 1):
         return rows
     if keys_are_plain_squares(space) and not is_on_sphere(space.metric):
         rows.floats = adjacent_floats(&data.x)

@@ -17,7 +17,7 @@ from manifoldc.core.space.kdtree cimport LANES, home_leaf
 from manifoldc.core.space.matrix_checks cimport check_distances
 from manifoldc.core.space.metric cimport power_of_two, times_power
 from manifoldc.core.space.nearest cimport ANY_POINT, NearestJob, find_nearest, nearest_query
-from manifoldc.core.space.points cimport Points
+from manifoldc.core.space.points cimport Points, may_approximate
 from manifoldc.core.space.rounds cimport Draft
 from manifoldc.core.space.source cimport RowSource, source_value
 
@@ -31,6 +31,8 @@ cdef enum:
     # Then this many points look for themselves, and at most this many of them may fail.
     SELF_SEEKERS = 256
     MOST_LOST_SEEKERS = 1
+    # A row that walks alone needs this many times the points to repay it. Chosen by timing.
+    LONE_WALK_HANDICAP = 8
 
 
 cdef struct MatrixScanJob:
@@ -64,6 +66,8 @@ cdef inline void prepare_search_graph(Workspace* ws, const Points* points) noexc
     """Build the search graph, if the points are to have one, and make it fit for new rows."""
     cdef Draft draft
     graph = points.graph
+    if failed(ws) or not may_approximate(&points.space, points.count, LONE_WALK_HANDICAP):
+        return
     since = mark_scratch(ws)
     if draft_neighbors(ws, &draft, points, PREPARED_NEIGHBORS):
         while graph.n_scanned < points.count and count_lost_seekers(ws, points) > MOST_LOST_SEEKERS:

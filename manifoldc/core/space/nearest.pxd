@@ -21,7 +21,7 @@ from manifoldc.core.space.search cimport (
     Search, TagRange, alloc_query_memory, next_batch, open_search, queries_per_task, set_lane_view,
     start_search, unless_excluded,
 )
-from manifoldc.core.space.search_graph cimport LEAST_BEAM, MAX_LINKS
+from manifoldc.core.space.search_graph cimport MAX_LINKS
 from manifoldc.core.space.stored_rows cimport RowView, view_doubles, view_value
 from manifoldc.core.space.walk cimport (
     GraphWalk, alloc_walks, beam_point, choose_lanes, finish_walk, is_blurred, key_between,
@@ -29,8 +29,8 @@ from manifoldc.core.space.walk cimport (
 )
 
 cdef enum:
-    # The beam of a walk for one nearest point. Chosen by its recall.
-    NEAREST_BEAM = 8
+    # The beam of a walk that leaves its own tag. It need only come near: see `shorten_edge`.
+    OTHER_TAG_BEAM = 8
     # This many points of a beam are measured, in case the copies have put them out of order.
     MEASURED_PLACES = 2
 
@@ -268,8 +268,7 @@ cdef inline void find_nearest(Workspace* ws, NearestJob* job, Py_ssize_t count) 
     job.query_memory = alloc_query_memory(ws, job.points)
     job.walks = NULL
     if job.may_walk and has_search_graph(job.points):
-        # Where the graph needed a wider beam than the least, so does this walk.
-        width = NEAREST_BEAM * (job.points.graph.beam // LEAST_BEAM)
+        width = job.points.graph.beam if job.rule == ANY_POINT else OTHER_TAG_BEAM
         job.walks = alloc_walks(ws, job.points, width)
     if uses_tags:
         job.node_tags = <TagRange*>alloc(ws, node_count(job.points.count), sizeof(TagRange))

@@ -169,12 +169,17 @@ cdef inline void arrange_points(
     arrange_rows(ws, points, &doubles, source, count)
 
 
-cdef inline bint may_approximate(const Space* space, Py_ssize_t count) noexcept nogil:
+cdef inline bint may_approximate(
+    const Space* space, Py_ssize_t count, Py_ssize_t handicap
+) noexcept nogil:
+    """Tell whether walks are wanted. By default they must repay among count / handicap points."""
     if space.accuracy == ALWAYS_EXACT or count < LEAST_APPROXIMATE_POINTS:
         return False
     if space.accuracy == APPROXIMATE:
         return True
-    return space.dims >= WORTHWHILE_DIMS and walks_repay(count, space.dims, LEAST_BEAM)
+    if space.dims < WORTHWHILE_DIMS:
+        return False
+    return walks_repay(count // handicap, space.dims, LEAST_BEAM)
 
 
 cdef inline void add_screen(Workspace* ws, Points* points) noexcept nogil:
@@ -182,7 +187,7 @@ cdef inline void add_screen(Workspace* ws, Points* points) noexcept nogil:
     space = &points.space
     if keys_are_plain_squares(space) and SCREEN_MIN_DIMS <= space.dims <= SCREEN_MAX_DIMS:
         build_screen(ws, &points.screen, &points.rows, padded_count(points.count))
-        if may_approximate(space, points.count):
+        if may_approximate(space, points.count, 1):
             points.graph = alloc_search_graph(ws, points.count)
 
 
