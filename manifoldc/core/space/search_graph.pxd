@@ -11,6 +11,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint64_t, uint8_t
 
 from manifoldc.core.runtime.memory cimport alloc_flags, alloc_indices, alloc_zeros
+from manifoldc.core.runtime.platform cimport CACHE_LINE_SIZE, prefetch
 from manifoldc.core.runtime.progress cimport interrupted
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.signatures cimport hash_value
@@ -93,6 +94,13 @@ cdef inline void start_search_graph(
     graph.n_entries = n_entries
     graph.n_joined = n_entries
     graph.n_scanned = min(SCANNED_PER_ROOT * <Py_ssize_t>sqrt(count), count)
+
+
+cdef inline void prefetch_links(const SearchGraph* graph, Py_ssize_t point) noexcept nogil:
+    cdef size_t line
+    prefetch(graph.n_links + point)
+    for line in range(MAX_LINKS * sizeof(int32_t) // CACHE_LINE_SIZE):
+        prefetch(<const char*>(graph.links + point * MAX_LINKS) + line * CACHE_LINE_SIZE)
 
 
 cdef inline void add_search_link(

@@ -13,9 +13,9 @@ from libc.math cimport INFINITY
 from libc.stdint cimport UINT16_MAX, int32_t, int64_t, uint16_t
 from libc.string cimport memset
 
-from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_zeros
+from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices, alloc_zeros
 from manifoldc.core.runtime.parallel cimport ceil_div, worker_count
-from manifoldc.core.runtime.platform cimport lowest_bit, prefetch
+from manifoldc.core.runtime.platform cimport lowest_bit
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, add, load, multiply, splat, store, subtract,
 )
@@ -27,12 +27,14 @@ from manifoldc.core.space.screen cimport PARTIAL_SUMS, SCREEN_CLAMP, SCREEN_MAX_
 from manifoldc.core.space.search cimport (
     Search, TagRange, alloc_query_memory, open_search, unless_excluded,
 )
-from manifoldc.core.space.search_graph cimport MAX_LINKS
+from manifoldc.core.space.search_graph cimport MAX_LINKS, prefetch_links
 from manifoldc.core.space.stored_rows cimport RowView, view_value, view_vector
 
 cdef enum:
     # Up to this many points wait to be scored. The kernel prefetches along the queue.
     WALK_QUEUE_SIZE = 1024
+    # Links are prefetched this many points ahead, which covers the wait for memory.
+    LINKS_AHEAD = 6
 
 
 cdef extern from *:
@@ -55,6 +57,7 @@ cdef struct GraphWalk:  # Each worker has one.
     # A point's stamp is `stamp` once it is queued, and one more once its links are followed.
     uint16_t* stamps
     uint16_t stamp
+    int32_t* followed  # the points whose links a sweep follows; room for all the beams
     int64_t n_scored  # in all of this worker's walks
     Py_ssize_t n_queued
     int32_t queue[WALK_QUEUE_SIZE + 2 * LANES]  # with room for padding
@@ -69,6 +72,7 @@ cdef inline GraphWalk* alloc_walks(
     walks = <GraphWalk*>alloc_zeros(ws, n_workers, sizeof(GraphWalk))
     stamps = <uint16_t*>alloc_zeros(ws, n_workers * points.count, sizeof(uint16_t))
     beams = alloc_doubles(ws, n_workers * 2 * width * LANES)
+    followed = alloc_indices(ws, n_workers * width * LANES)
     query_memory = alloc_query_memory(ws, points)
     if failed(ws):
         return NULL
@@ -78,6 +82,7 @@ cdef inline GraphWalk* alloc_walks(
         walk.beams.length = beams + worker * 2 * width * LANES
         walk.beams.point = walk.beams.length + width * LANES
         walk.width = width
+        walk.followed = followed + worker * width * LANES
         walk.stamps = stamps + worker * points.count
     return walks
 
@@ -207,24 +212,22 @@ cdef inline void queue_links(GraphWalk* walk, Py_ssize_t point) noexcept nogil:
 
 cdef inline bint sweep_beams(GraphWalk* walk) noexcept nogil:
     """Queue what the beams' points link to, and tell whether any was still to be followed."""
-    cdef int32_t followed[LANES]
-    cdef Py_ssize_t place, lane, count, i
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t place, lane, i
     cdef int32_t point
-    cdef bint has_followed = False
-    links = walk.search.points.graph.links
     for place in range(walk.width):
-        count = 0
         for lane in range(walk.first_lane, walk.stop_lane):
             point = beam_point(walk, lane, place)
             if point >= 0 and walk.stamps[point] == walk.stamp:
                 walk.stamps[point] += 1
-                prefetch(links + <Py_ssize_t>point * MAX_LINKS)
-                followed[count] = point
+                walk.followed[count] = point
                 count += 1
-        for i in range(count):
-            queue_links(walk, followed[i])
-        has_followed |= count > 0
-    return has_followed
+    for i in range(-LINKS_AHEAD, count):
+        if i + LINKS_AHEAD < count:
+            prefetch_links(walk.search.points.graph, walk.followed[i + LINKS_AHEAD])
+        if i >= 0:
+            queue_links(walk, walk.followed[i])
+    return count > 0
 
 
 cdef inline void finish_walk(GraphWalk* walk) noexcept nogil:
