@@ -11,6 +11,7 @@ from manifoldc._binding.extension import DEFAULTS, Options
 from manifoldc._support.docs import with_shared_docs
 from manifoldc._support.inputs import as_box, as_graph, as_matrix, as_sources, is_sparse
 from manifoldc._support.progress import as_listener
+from manifoldc._support.tables import with_named_columns
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 
 @with_shared_docs
+@with_named_columns
 def neighbor_graph(
     X: ArrayLike,
     n_neighbors: int = DEFAULTS.n_neighbors,
@@ -60,7 +62,7 @@ def neighbor_graph(
     """
     from scipy.sparse import csr_array  # slow to load, so not with the package
 
-    rows = _dense_rows(X)
+    rows = as_matrix(X)
     options = Options(
         n_neighbors=n_neighbors, exact=exact, metric=metric, box=as_box(box, rows.shape[1])
     )
@@ -73,6 +75,7 @@ def neighbor_graph(
 
 
 @with_shared_docs
+@with_named_columns
 def shortest_paths(
     graph: Any,
     *,
@@ -128,6 +131,7 @@ def shortest_paths(
 
 
 @with_shared_docs
+@with_named_columns
 def geodesic_distances(
     X: Any,
     n_neighbors: int = DEFAULTS.n_neighbors,
@@ -179,7 +183,7 @@ def geodesic_distances(
         n_rows, n_columns = X.shape
     else:
         find = extension.geodesic_distances
-        given = _dense_rows(X)
+        given = as_matrix(X)
         n_rows, n_columns = given.shape
     options = Options(
         n_neighbors=n_neighbors, exact=exact, metric=metric, box=as_box(box, n_columns)
@@ -194,6 +198,7 @@ def geodesic_distances(
 
 
 @with_shared_docs
+@with_named_columns
 def geodesic_neighbors(
     X: ArrayLike,
     n_neighbors: int = DEFAULTS.n_neighbors,
@@ -233,7 +238,7 @@ def geodesic_neighbors(
     >>> distances[0], indices[0]
     (array([3., 7.]), array([1, 2], dtype=int32))
     """
-    rows = _dense_rows(X)
+    rows = as_matrix(X)
     options = Options(
         n_neighbors=n_neighbors,
         graph_neighbors=graph_neighbors,
@@ -242,17 +247,6 @@ def geodesic_neighbors(
         box=as_box(box, rows.shape[1]),
     )
     return extension.neighbors(rows, options, n_threads, as_listener(progress), geodesic=True)
-
-
-def _dense_rows(X: Any) -> Matrix:
-    """Return X as a matrix, or say what can be done with a sparse one."""
-    if is_sparse(X):
-        raise TypeError(
-            "X is sparse, but a dense array is required. If it is a graph of distances, use "
-            'geodesic_distances(X, metric="precomputed") or shortest_paths(X). If it holds '
-            "features, first reduce them to dense columns, as scikit-learn's TruncatedSVD does."
-        )
-    return as_matrix(X)
 
 
 def _refuse_ambiguous_zeros(matrix: Floats) -> None:

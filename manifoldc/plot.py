@@ -8,7 +8,8 @@ import numpy as np
 
 from manifoldc._binding.extension import check_count
 from manifoldc._support.docs import with_shared_docs
-from manifoldc._support.inputs import as_groups, as_integers, as_matrix, as_vector, column_names
+from manifoldc._support.inputs import as_groups, as_integers, as_matrix, as_vector
+from manifoldc._support.tables import column_names
 from manifoldc.stages import knee_noise
 from manifoldc.tracking import Tracker
 

@@ -9,6 +9,7 @@ import numpy as np
 from manifoldc._binding import extension
 from manifoldc._binding.extension import Options
 from manifoldc._support.inputs import as_box, as_integers, as_matrix, as_weights
+from manifoldc._support.tables import with_named_columns
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -92,6 +93,7 @@ class ClusterProperties(NamedTuple):
         return pd.DataFrame(self.to_dict()).set_index("label")
 
 
+@with_named_columns
 def cluster_properties(
     X: ArrayLike,
     labels: ArrayLike,

@@ -9,6 +9,7 @@ from manifoldc._binding.extension import DEFAULTS, Options
 from manifoldc._support.docs import with_shared_docs
 from manifoldc._support.inputs import as_box, as_groups, as_matrix, as_vector, as_weights
 from manifoldc._support.progress import as_listener
+from manifoldc._support.tables import with_named_columns
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 
 @with_shared_docs
+@with_named_columns
 def potential(
     X: ArrayLike,
     *,
@@ -64,6 +66,7 @@ def potential(
 
 
 @with_shared_docs
+@with_named_columns
 def potential_matrix(
     X: ArrayLike,
     *,
@@ -107,6 +110,7 @@ def potential_matrix(
 
 
 @with_shared_docs
+@with_named_columns
 def edge_weighted_tree(
     X: ArrayLike,
     *,
@@ -155,6 +159,7 @@ def edge_weighted_tree(
 
 
 @with_shared_docs
+@with_named_columns
 def gamma_clusters(
     X: ArrayLike,
     *,
@@ -204,6 +209,7 @@ def gamma_clusters(
 
 
 @with_shared_docs
+@with_named_columns
 def minimum_linkage(
     X: ArrayLike,
     *,

@@ -11,7 +11,8 @@ from manifoldc._base.estimator import check_columns
 from manifoldc._binding import extension
 from manifoldc._binding.extension import DEFAULTS, Options
 from manifoldc._support.docs import with_shared_docs
-from manifoldc._support.inputs import as_integers, column_names
+from manifoldc._support.inputs import as_integers
+from manifoldc._support.tables import column_names
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray

@@ -39,6 +39,7 @@ FORMS = {
     "frame": FRAME,
     "nullable frame": FRAME.astype({"x": "Int64", "y": "Float32"}),
     "frame with a flag": FRAME.assign(flag=True),
+    "column of vectors": pd.Series(list(CLEAN)),
     "offset": CLEAN + 1e9,
     "offset in many columns": np.c_[CLEAN, np.zeros((180, 30))] + 1e9,
 }
@@ -47,25 +48,26 @@ REFUSED = {
     "NaN at row 7, column 1": with_cell(np.nan),
     "infinity at row 7, column 1": with_cell(-np.inf),
     "missing value at row 7, column 1": with_cell(None, object),
-    "missing value at row 7, column 0": FRAME.astype("Int64").mask(FRAME.index.to_series() == 7),
+    "missing value at row 7, column 'x'": FRAME.astype("Int64").mask(FRAME.index.to_series() == 7),
     "masked value at row 7, column 1": np.ma.masked_equal(with_cell(-1), -1),
     "masked value at row 7": list(np.ma.masked_equal(with_cell(-1), -1)),
     "text.* at row 7, column 1": with_cell("1.5", object),
-    "text.* at row 0, column 2": FRAME.assign(name="a"),
+    "column 'name' has text.* at row 0": FRAME.assign(name="a"),
+    "NaN at row 7, column 'y'": pd.DataFrame(with_cell(np.nan), columns=["x", "y"]),
+    "infinity at row 7, column 0": pd.DataFrame(with_cell(np.inf), columns=[1, 0]),
     "holds text": CLEAN.astype(str),
     "Complex": CLEAN + 0j,
     "complex value at row 7": with_cell(1j, object),
     "dates": CLEAN.astype(int).astype("M8[s]"),
-    "must be numeric": FRAME.assign(day=pd.Timestamp(0)),
+    "column 'day' must be numeric": FRAME.assign(day=pd.Timestamp(0)),
     "one length": [[1, 2], [3]],
     r"2-D.*\(180,\)": CLEAN[:, 0],
     r"2-D.*\(60, 3, 2\)": CLEAN.reshape(60, 3, 2),
     r"2-D.*\(\)": None,
     "0 sample": CLEAN[:0],
     "0 feature": CLEAN[:, :0],
-    "sparse": sparse.csr_array(CLEAN),
+    "sparse.*TruncatedSVD.*precomputed": sparse.csr_array(CLEAN),
     "limits are 1,000,000,000 rows": np.broadcast_to(np.float32(1), (2**31, 2)),
-    "in row 7, too large": with_cell(1e300),
 }
 
 TAKE_ROWS = {
@@ -75,6 +77,8 @@ TAKE_ROWS = {
         for name in mc.__all__
         if next(iter(signature(getattr(mc, name)).parameters), None) == "X"
     },
+    "FriendsOfFriends": mc.FriendsOfFriends(3).fit,
+    "cluster_properties": lambda X: mc.cluster_properties(X, TRUTH),
 }
 
 
@@ -113,6 +117,19 @@ def test_values_that_all_but_vanish_are_ordinary():
 def test_bad_rows(call, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         TAKE_ROWS[call](REFUSED[cause])
+
+
+@pytest.mark.parametrize("call", sorted(TAKE_ROWS.keys() - {"cluster_properties"}))
+def test_a_row_that_dwarfs_the_rest_is_refused(call):
+    with pytest.raises(ValueError, match="in row 7, too large"):
+        TAKE_ROWS[call](with_cell(1e300))
+
+
+def test_properties_take_such_a_row_as_each_cluster_has_its_own_unit():
+    found, clean = (mc.cluster_properties(X, TRUTH) for X in (with_cell(1e300), CLEAN))
+    size = clean.sizes[0]
+    assert_allclose(found.radii[0], 1e300 * np.sqrt(size - 1) / size)
+    assert_array_equal(found.gyration[1:], clean.gyration[1:])
 
 
 @pytest.mark.parametrize(

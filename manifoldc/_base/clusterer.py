@@ -9,15 +9,9 @@ import numpy as np
 from manifoldc._base.estimator import Estimator, Fitted
 from manifoldc._binding import extension
 from manifoldc._binding.extension import MODEL_DTYPES, Options
-from manifoldc._support.inputs import (
-    as_box,
-    as_graph,
-    as_matrix,
-    as_weights,
-    column_names,
-    is_sparse,
-)
+from manifoldc._support.inputs import as_box, as_graph, as_matrix, as_weights, is_sparse
 from manifoldc._support.progress import as_listener
+from manifoldc._support.tables import column_names, with_named_columns
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -83,6 +77,7 @@ class Clusterer(Estimator[Clustering]):
     n_threads: int | None
     progress: Progress
 
+    @with_named_columns
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X.
 
@@ -124,6 +119,7 @@ class Clusterer(Estimator[Clustering]):
         """
         return self.fit(X, y, sample_weight).labels_
 
+    @with_named_columns
     def predict(self, X: ArrayLike) -> Indices:
         """Give each new row the label of its nearest fitted row.
 

@@ -11,8 +11,9 @@ from manifoldc._base.copies import without_copies
 from manifoldc._base.eigen import find_axes
 from manifoldc._base.estimator import Estimator, Fitted
 from manifoldc._binding import extension
-from manifoldc._support.inputs import as_classes, as_matrix, column_names
+from manifoldc._support.inputs import as_classes, as_matrix
 from manifoldc._support.progress import as_listener
+from manifoldc._support.tables import column_names, with_named_columns
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -44,6 +45,7 @@ class Embedder(Estimator[Projection]):
     n_threads: int | None
     progress: Progress
 
+    @with_named_columns
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Find the projection.
 
@@ -88,6 +90,7 @@ class Embedder(Estimator[Projection]):
         self._fitted = fitted
         return self
 
+    @with_named_columns
     def transform(self, X: ArrayLike) -> Any:
         """Project rows: ``(X - mean_) @ components_.T``.
 

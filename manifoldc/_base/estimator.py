@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from manifoldc._support.inputs import as_matrix, column_names
+from manifoldc._support.inputs import as_matrix
+from manifoldc._support.tables import column_names
 
 if TYPE_CHECKING:
     from manifoldc._support.types import Matrix

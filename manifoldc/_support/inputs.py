@@ -5,22 +5,26 @@ Values are checked in the core, so that C callers get the same checks.
 
 from __future__ import annotations
 
+import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from manifoldc._binding.extension import MAX_CELLS, MAX_ROWS
+from manifoldc._support.tables import column_names, describe_column, separate_columns
 
 if TYPE_CHECKING:
     from manifoldc._support.types import Floats, Graph, Indices, Matrix
 
 _FLOAT32 = np.dtype(np.float32)
 _FLOAT64 = np.dtype(np.float64)
+_VECTORS = (list, tuple, np.ndarray)
+_TIMES = (np.datetime64, np.timedelta64, datetime.date, datetime.time, datetime.timedelta)
 # Objects that NumPy might turn into floats, but should not: their types, the cause and the error.
 _NOT_REAL_NUMBERS = (
     ((str, bytes), "text, where it must be numeric,", TypeError),
     ((complex, np.complexfloating), "a complex value", ValueError),
-    ((np.datetime64, np.timedelta64), "a date or duration, where it must be numeric,", TypeError),
+    (_TIMES, "a date or duration, where it must be numeric,", TypeError),
 )
 
 
@@ -29,7 +33,9 @@ def as_matrix(X: Any, name: str = "X") -> Matrix:
 
     The core reads float32 and float64 with any strides, so those are not copied.
     """
-    array = X if type(X) is np.ndarray else _as_array(name, X)
+    array = X if type(X) is np.ndarray else _as_rows(name, X)
+    if array.ndim == 1 and _holds_vectors(array):
+        array = _stack_vectors(name, array)
     if array.ndim != 2:
         raise ValueError(
             f"{name} must be a 2-D array, but has shape {array.shape}. Reshape your data: "
@@ -171,10 +177,47 @@ def is_sparse(X: Any) -> bool:
     return hasattr(type(X), "tocsr")
 
 
-def column_names(X: Any) -> list[Any] | None:
-    """Return a data frame's column labels, or None for anything else."""
-    columns = getattr(X, "columns", None)
-    return None if columns is None else list(columns)
+def _as_rows(name: str, X: Any) -> np.ndarray:
+    """Return a table, or anything else that is meant as rows of features, as an array."""
+    if is_sparse(X):
+        raise TypeError(
+            f"{name} is sparse, but a dense array is required. If it holds features, first reduce "
+            "them to dense columns, as scikit-learn's TruncatedSVD does. If it is a graph of "
+            'distances, use GHCPC(metric="precomputed"), '
+            'geodesic_distances(X, metric="precomputed") or shortest_paths(X).'
+        )
+    columns = separate_columns(X)
+    if columns is None:
+        return _as_array(name, X)
+    labels = column_names(X) or []
+    matrix = np.empty((len(X), len(labels)), order="F")
+    for number, column in enumerate(columns):
+        matrix[:, number] = _column_as_floats(name, labels[number], column)
+    return matrix
+
+
+def _column_as_floats(table: str, label: Any, column: Any) -> Floats:
+    name = f"{table}'s {describe_column(label)}"
+    values = np.asarray(column)
+    if values.ndim > 1 or _holds_vectors(values):
+        raise TypeError(
+            f"{name} holds vectors, not numbers. To use them as the rows, pass that column "
+            f"alone: {table}[{label!r}]."
+        )
+    return as_floats(name, values)
+
+
+def _holds_vectors(column: np.ndarray) -> bool:
+    return column.dtype == object and any(isinstance(value, _VECTORS) for value in column)
+
+
+def _stack_vectors(name: str, column: np.ndarray) -> np.ndarray:
+    """Return a column of vectors as a matrix with a row for each."""
+    is_vector = np.array([isinstance(value, _VECTORS) for value in column])
+    _refuse(name, ~is_vector, "a missing value or a scalar, among vectors,")
+    lengths = np.array([len(vector) for vector in column])
+    _refuse(name, lengths != lengths[0], f"a vector whose length is not the first's {lengths[0]}")
+    return _as_array(name, list(column))
 
 
 def _dense_graph(matrix: Matrix) -> Graph:
@@ -204,7 +247,7 @@ def _sparse_graph(name: str, matrix: Any) -> Graph:
 def _as_array(name: str, values: Any) -> np.ndarray:
     """Return a dense array of any dtype, and refuse what would hide a value."""
     if is_sparse(values):
-        raise TypeError(f"{name} is sparse, but a dense array is required; use {name}.toarray()")
+        raise TypeError(f"{name} is sparse, but a dense array is required")
     try:
         if isinstance(values, list | tuple) and any(hasattr(row, "_mask") for row in values):
             values = np.ma.asarray(values)
