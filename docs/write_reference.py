@@ -9,7 +9,8 @@ import manifoldc as mc
 
 SECTIONS = {
     "Clusterers": "GHCPC HCPC PHA CSPV FriendsOfFriends",
-    "Methods of the clusterers": "GHCPC.fit GHCPC.fit_predict GHCPC.predict GHCPC.cut",
+    "Methods of the clusterers": "GHCPC.fit GHCPC.fit_predict GHCPC.predict GHCPC.cut "
+    "GHCPC.set_fit_request",
     "Embeddings": "NPE GNPE",
     "Methods of both embeddings": "GNPE.fit GNPE.transform GNPE.fit_transform "
     "GNPE.get_feature_names_out GNPE.set_output",

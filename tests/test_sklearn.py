@@ -1,10 +1,13 @@
 import pickle
+import sys
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from samples import CLUSTERERS, TRUTH, for_three, three_blobs
+from sklearn import config_context
 from sklearn.base import clone, is_clusterer
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -72,3 +75,66 @@ def test_repr_and_unknown_parameters():
 )
 def test_transformer_checks(embedder, check):
     getattr(estimator_checks, check)(embedder.__name__, embedder())
+
+
+@pytest.fixture
+def routing():
+    with config_context(enable_metadata_routing=True):
+        yield
+
+
+def after_a_scaler(*steps):
+    scaler = StandardScaler(with_mean=False, with_std=False)
+    return make_pipeline(scaler.set_fit_request(sample_weight=True), *steps)
+
+
+@pytest.mark.usefixtures("routing")
+@pytest.mark.parametrize("model", [*map(for_three, CLUSTERERS), mc.FriendsOfFriends(3)], ids=repr)
+def test_routed_weights_arrive_or_are_an_error(model):
+    X, weights = three_blobs(), np.where(TRUTH == 2, 3.0, 1.0)
+    weighted = clone(model).fit_predict(X, sample_weight=weights)
+    plain = clone(model).fit_predict(X)
+    assert np.any(weighted != plain)
+    with pytest.raises(UnsetMetadataPassedError, match=type(model).__name__):
+        after_a_scaler(model).fit(X, sample_weight=weights)
+    for request, passed, expected in [
+        (True, {"sample_weight": weights}, weighted),
+        (False, {"sample_weight": weights}, plain),
+        ("mass", {"mass": weights}, weighted),
+    ]:
+        asking = clone(model).set_fit_request(sample_weight=request).set_fit_request()
+        pipeline = clone(pickle.loads(pickle.dumps(after_a_scaler(asking))))
+        assert_array_equal(pipeline.fit(X, **passed)[-1].labels_, expected)
+        assert_array_equal(pipeline.fit_predict(X, **passed), expected)
+
+
+@pytest.mark.usefixtures("routing")
+def test_weights_are_routed_past_an_embedding():
+    X, weights = three_blobs(), np.where(TRUTH == 2, 3.0, 1.0)
+    pipeline = after_a_scaler(mc.NPE(), mc.PHA(3).set_fit_request(sample_weight=True))
+    expected = mc.PHA(3).fit(mc.NPE().fit_transform(X), sample_weight=weights)
+    assert_array_equal(pipeline.fit(X, sample_weight=weights)[-1].potential_, expected.potential_)
+
+
+def test_bad_requests_change_nothing():
+    model = mc.PHA()
+    with pytest.raises(RuntimeError, match="enable_metadata_routing=True"):
+        model.set_fit_request(sample_weight=True)
+    with config_context(enable_metadata_routing=True), pytest.raises(ValueError, match="alias"):
+        model.set_fit_request(sample_weight="not a name")
+    assert model.get_metadata_routing().fit.requests == {"sample_weight": None}
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_a_notebook_shows_the_diagram(estimator):
+    model = estimator(2)
+    assert "<span>Not fitted</span>" in model._repr_html_()
+    assert "<span>Fitted</span>" in model.fit(three_blobs())._repr_mimebundle_()["text/html"]
+    assert estimator.__name__ in make_pipeline(StandardScaler(), model)._repr_html_()
+    with config_context(display="text"):
+        assert model._repr_mimebundle_() == {"text/plain": repr(model)}
+
+
+def test_a_notebook_without_scikit_learn_shows_text(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn", None)
+    assert mc.PHA()._repr_mimebundle_(include=None) == {"text/plain": "PHA()"}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from manifoldc._base.estimator import Estimator, Fitted
+from manifoldc._base.routing import UNCHANGED, request_for_fit
 from manifoldc._binding import extension
 from manifoldc._binding.extension import MODEL_DTYPES, Options
 from manifoldc._support.inputs import as_box, as_graph, as_matrix, as_weights, is_sparse
@@ -153,6 +154,32 @@ class Clusterer(Estimator[Clustering]):
             return predictor.predict_graph(graph, self.n_threads, listener)
         rows = self._new_rows(X, fitted)
         return fitted.predictor(exact, self.n_threads).predict(rows, self.n_threads, listener)
+
+    def set_fit_request(self, *, sample_weight: bool | str | None = UNCHANGED) -> Self:
+        """Say whether scikit-learn's metadata routing is to pass `sample_weight` to `fit`.
+
+        Parameters
+        ----------
+        sample_weight : bool, str or None
+            True takes the weights, and False goes without them. A name takes the metadata of
+            that name as the weights. With None, as at first, passing weights is an error.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from sklearn import config_context
+        >>> from sklearn.pipeline import make_pipeline
+        >>> from manifoldc import PHA
+        >>> with config_context(enable_metadata_routing=True):
+        ...     pipeline = make_pipeline(PHA(2).set_fit_request(sample_weight=True))
+        ...     pipeline.fit_predict([[0], [1], [8], [9]], sample_weight=[1, 1, 5, 5])
+        array([1, 1, 0, 0], dtype=int32)
+        """
+        request_for_fit(self, "sample_weight", sample_weight)
+        return self
 
     @property
     def labels_(self) -> Indices:

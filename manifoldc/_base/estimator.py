@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 
+from manifoldc._base.routing import current_requests
 from manifoldc._support.inputs import as_matrix
 from manifoldc._support.tables import column_names
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from manifoldc._support.types import Matrix
 
 # An error lists this many column names of each kind, as scikit-learn's does.
@@ -48,6 +51,10 @@ class Estimator(Generic[FittedT]):
             setattr(self, name, value)
         return self
 
+    def get_metadata_routing(self) -> Any:
+        """Return scikit-learn's `MetadataRequest`, which says what `fit` wants passed to it."""
+        return current_requests(self)
+
     @property
     def n_features_in_(self) -> int:
         """The number of columns in the fit."""
@@ -68,6 +75,24 @@ class Estimator(Generic[FittedT]):
             if repr(getattr(self, name)) != repr(default)
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """What draws scikit-learn's diagram. A notebook that finds no such method shows text."""
+        try:
+            from sklearn import get_config
+            from sklearn.utils import estimator_html_repr
+        except ImportError:
+            raise AttributeError("_repr_html_ needs scikit-learn") from None
+        if get_config()["display"] != "diagram":
+            raise AttributeError('_repr_html_ needs scikit-learn\'s display to be "diagram"')
+        return lambda: estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        bundle = {"text/plain": repr(self)}
+        if hasattr(self, "_repr_html_"):
+            bundle["text/html"] = self._repr_html_()
+        return bundle
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
