@@ -9,7 +9,7 @@ from manifoldc._binding.extension import DEFAULTS, Options
 from manifoldc._support.docs import with_shared_docs
 
 if TYPE_CHECKING:
-    from manifoldc._support.types import Indices, Progress
+    from manifoldc._support.types import Indices, Metric, Progress
 
 # A search by itself wants full lists, and so a graph of 3 neighbours. A reconstruction does not
 # mind a short list, and embeds slightly better without classes along a sparser graph.
@@ -27,6 +27,7 @@ class NPE(Embedder):
     ----------
     {reconstruction}
     {exact}
+    {neighbor_metric}
     {running}
 
     Attributes
@@ -52,6 +53,7 @@ class NPE(Embedder):
         ridge: float | None = None,
         supervised: bool = True,
         exact: bool | None = None,
+        metric: Metric = DEFAULTS.metric,
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
@@ -61,13 +63,19 @@ class NPE(Embedder):
         self.ridge = ridge
         self.supervised = supervised
         self.exact = exact
+        self.metric = metric
         self.n_threads = n_threads
         self.progress = progress
 
     def _options(self, n_neighbors: int, classes: Indices | None) -> Options:
         # In NPE, a far neighbour is penalised no more than a near one.
         return Options(
-            n_neighbors=n_neighbors, reg=self.reg, decay=0, groups=classes, exact=self.exact
+            n_neighbors=n_neighbors,
+            reg=self.reg,
+            decay=0,
+            groups=classes,
+            exact=self.exact,
+            metric=self.metric,
         )
 
 
@@ -87,6 +95,7 @@ class GNPE(Embedder):
     decay : float, default {default}
         How fast a neighbour's weight falls with its geodesic distance.
     {exact}
+    {neighbor_metric}
     {running}
 
     Attributes
@@ -115,6 +124,7 @@ class GNPE(Embedder):
         graph_neighbors: int = _GNPE_GRAPH_NEIGHBORS,
         decay: float = DEFAULTS.decay,
         exact: bool | None = None,
+        metric: Metric = DEFAULTS.metric,
         n_threads: int | None = None,
         progress: Progress = False,
     ) -> None:
@@ -126,6 +136,7 @@ class GNPE(Embedder):
         self.graph_neighbors = graph_neighbors
         self.decay = decay
         self.exact = exact
+        self.metric = metric
         self.n_threads = n_threads
         self.progress = progress
 
@@ -137,4 +148,5 @@ class GNPE(Embedder):
             decay=self.decay,
             groups=classes,
             exact=self.exact,
+            metric=self.metric,
         )

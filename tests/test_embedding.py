@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import plain
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import noisy_blobs
 from scipy.linalg import eigh, subspace_angles
 from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
@@ -20,8 +20,8 @@ both = pytest.mark.parametrize("embedder", [mc.NPE, mc.GNPE])
 X, Y = load_wine(return_X_y=True)
 
 
-def plain_npe(X, y, k, reg, ridge, graph_neighbors=None, decay=0):
-    X, dist = X - X.mean(axis=0), plain.distances(X)
+def plain_npe(X, y, k, reg, ridge, graph_neighbors=None, decay=0, metric="euclidean"):
+    X, dist = X - X.mean(axis=0), cdist(X, X, metric.replace("manhattan", "cityblock"))
     dist[(y[:, None] != y) | np.eye(len(X), dtype=bool)] = np.inf
     if graph_neighbors:
         dist[dist > np.sort(dist)[:, [graph_neighbors - 1]]] = np.inf
@@ -52,13 +52,14 @@ def accuracy(model, X, y, n_train, supervised):
     n_classes=st.sampled_from([1, 3, 30]),
     k=st.integers(1, 20),
     ridge=st.sampled_from([0, 0.5]),
+    metric=st.sampled_from(["euclidean", "sqeuclidean", "manhattan", "cosine", "correlation"]),
 )
-def test_against_the_plain_version(embedder, seed, n_classes, k, ridge):
+def test_against_the_plain_version(embedder, seed, n_classes, k, ridge, metric):
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(90, 7)) * np.arange(1, 8), rng.integers(n_classes, size=90)
     geodesic = {"graph_neighbors": 3, "decay": 2} if embedder is mc.GNPE else {}
-    values, axes = plain_npe(X, y, k, 0.01, ridge, **geodesic)
-    model = embedder(3, n_neighbors=k, reg=0.01, ridge=ridge, **geodesic).fit(X, y)
+    values, axes = plain_npe(X, y, k, 0.01, ridge, metric=metric, **geodesic)
+    model = embedder(3, n_neighbors=k, reg=0.01, ridge=ridge, metric=metric, **geodesic).fit(X, y)
     assert subspace_angles(model.components_.T, axes[:, :3]).max() < 1e-7
     assert_allclose(model.eigenvalues_, values[:3], rtol=1e-7)
     if ridge == 0:
@@ -77,6 +78,21 @@ def test_shift_scale_order_and_constant_columns_change_nothing(embedder, y):
     assert_allclose(flipped[::-1], expected, **close)
     for scale in (1e-300, 1e300):
         assert_allclose(embedder(3).fit_transform(rows * scale, y) / scale, expected, **close)
+
+
+@both
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+def test_order_changes_nothing_where_different_rows_are_one_point(embedder, metric):
+    rows, y = np.r_[X, 2 * X, 4 * X], np.tile(Y, 3)
+    forward = embedder(metric=metric).fit(rows, y)
+    backward = embedder(metric=metric).fit(rows[::-1], y[::-1])
+    assert_allclose(backward.components_, forward.components_, atol=1e-7)
+
+
+@both
+def test_the_metric_is_stored(embedder, tmp_path):
+    mc.save(embedder(metric="cosine").fit(X), tmp_path / "model.npz")
+    assert mc.load(tmp_path / "model.npz").metric == "cosine"
 
 
 @both
@@ -137,6 +153,9 @@ def test_awkward_data_embeds(embedder, ridge, rows, y):
         (X, None, {"n_components": 0}, "n_components must be"),
         (X, None, {"ridge": -1}, "ridge must be"),
         (X, None, {"ridge": np.inf}, "ridge must be"),
+        (X, None, {"metric": "precomputed"}, "needs coordinates"),
+        (X, None, {"metric": "chebyshev"}, "metric must be one of"),
+        (X * (np.arange(178) != 9)[:, None], Y, {"metric": "cosine"}, "only zeros in row 9,"),
         (X, None, {"reg": None}, "reg must be"),
         (np.arange(2200.0).reshape(-1, 2), None, {"n_neighbors": 1001}, "at most 1000"),
     ],

@@ -1,4 +1,4 @@
-"""Which rows of an embedding's data repeat an earlier row."""
+"""Which rows of an embedding's data repeat an earlier row, and an order for the rows."""
 
 from __future__ import annotations
 
@@ -18,10 +18,20 @@ def without_copies(
     _, kind, counts = np.unique(residuals.max(axis=1), return_inverse=True, return_counts=True)
     suspects = np.flatnonzero(counts[kind] > 1)
     values = rows[suspects] if classes is None else np.c_[rows[suspects], classes[suspects]]
-    values = np.ascontiguousarray(values + 0.0)  # the sum turns -0 into 0
-    _, firsts = np.unique(values.view(f"V{values.itemsize * values.shape[1]}"), return_index=True)
+    _, firsts = np.unique(_as_records(values), return_index=True)
     if len(firsts) == len(suspects):
         return rows, residuals, classes
     is_kept = counts[kind] == 1
     is_kept[suspects[firsts]] = True
     return rows[is_kept], residuals[is_kept], None if classes is None else classes[is_kept]
+
+
+def order_by_value(rows: Matrix) -> np.ndarray:
+    """Return an order for the rows that depends only on their values."""
+    return np.argsort(_as_records(rows), kind="stable")
+
+
+def _as_records(rows: np.ndarray) -> np.ndarray:
+    """Return each row's bytes as one value, so that whole rows can be sorted."""
+    values = np.ascontiguousarray(rows + 0.0)  # the sum turns -0 into 0
+    return values.view(f"V{values.itemsize * values.shape[1]}").ravel()

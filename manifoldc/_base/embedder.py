@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from manifoldc._base.copies import without_copies
+from manifoldc._base.copies import order_by_value, without_copies
 from manifoldc._base.eigen import find_axes
 from manifoldc._base.estimator import Estimator, Fitted
 from manifoldc._binding import extension
@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from manifoldc._binding.extension import Options
-    from manifoldc._support.types import Floats, Indices, Listener, Matrix, Progress
+    from manifoldc._support.types import Floats, Indices, Listener, Matrix, Metric, Progress
 
 # This keeps the shifted eigenproblem far from overflow. The core has the same limit for `reg`.
 _LARGEST_RIDGE = 1e20
+# To these metrics, rows that differ can be one point, as a row and its double are by cosine.
+_MERGING_METRICS = ("cosine", "correlation", "haversine")
 
 
 class Projection(Fitted):
@@ -42,6 +44,7 @@ class Embedder(Estimator[Projection]):
     n_neighbors: int
     ridge: float | None
     supervised: bool
+    metric: Metric
     n_threads: int | None
     progress: Progress
 
@@ -67,6 +70,8 @@ class Embedder(Estimator[Projection]):
         >>> NPE(1).fit(X, ["left", "left", "right", "right"]).components_.round(2) + 0
         array([[1., 0.]])
         """
+        if self.metric == "precomputed":
+            raise ValueError("a linear map needs coordinates, so metric cannot be precomputed")
         rows = as_matrix(X)
         listener = as_listener(self.progress)
         n_components = extension.check_count("n_components", self.n_components)
@@ -75,7 +80,10 @@ class Embedder(Estimator[Projection]):
         if extension.check_flag("supervised", self.supervised) and y is not None:
             classes = as_classes(y, len(rows))
 
-        residuals = self._residuals(rows, classes, listener)
+        if self.metric in _MERGING_METRICS:
+            residuals = self._residuals_in_fixed_order(rows, classes, listener)
+        else:
+            residuals = self._residuals(rows, classes, listener)
         if self._geodesic:  # the neighbours were distinct points, and so are the rows that count
             rows, residuals, classes = without_copies(rows, residuals, classes)
         if listener:
@@ -211,6 +219,25 @@ class Embedder(Estimator[Projection]):
             rows, options, self.n_threads, listener, geodesic=self._geodesic
         )
         return extension.residuals(rows, distances, indices, options, self.n_threads, listener)
+
+    def _residuals_in_fixed_order(
+        self, rows: Matrix, classes: Indices | None, listener: Listener | None
+    ) -> Floats:
+        """Return residuals that do not depend on the order of the rows.
+
+        Of several rows that are one point, a search lists the first. If their coordinates
+        differ, it matters which that is, so the rows are sorted.
+        """
+        order = order_by_value(rows)
+        sorted_classes = None if classes is None else classes[order]
+        try:
+            found = self._residuals(rows[order], sorted_classes, listener)
+        except ValueError as error:
+            refusal = error
+        else:
+            return found[np.argsort(order)]
+        self._residuals(rows, classes, None)  # This refuses a bad row by the caller's number.
+        raise refusal
 
     def _chosen_container(self) -> str | None:
         """Return what `set_output` was given, if anything."""

@@ -64,6 +64,9 @@ ridge : float, optional
     default it is chosen from the data. 0 is the published method, with axes of unit length.
 supervised : bool, default True
     Whether to take neighbours only from a row's own class, when `fit` is given `y`.""",
+    "neighbor_metric": f"""metric : str
+    How neighbours are found: any metric of the clusterers but "precomputed". The default is
+    "{DEFAULTS.metric}". The weights and the map are always those of the rows as given.""",
     "embedding_attributes": """components_ : ndarray of shape (n_components, n_features)
     The axes, best first. Each one's largest entry is positive.
 mean_ : ndarray of shape (n_features,)
