@@ -69,6 +69,8 @@ def test_python_blocks(page):
     """A page's blocks share their names. One that starts with a prompt is checked as a doctest."""
     names = {}
     for block in re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
+        if "from bertopic" in block and not find_spec("bertopic"):
+            continue  # It brings PyTorch, which is too large to install for one block.
         if block.startswith(">>>"):
             test = doctest.DocTestParser().get_doctest(block, names, page.name, None, 0)
             assert doctest.DocTestRunner().run(test, clear_globs=False).failed == 0
