@@ -8,8 +8,10 @@ sources. `--baseline-only` leaves out the wider instruction sets, which saves mo
 import os
 import shlex
 import shutil
+import struct
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -21,13 +23,19 @@ from setuptools.command.build_ext import build_ext
 sys.path.insert(0, str(Path(__file__).parent / "tools"))
 from declarations import engine_names, write_declarations, write_dispatch
 from header import read_header
-from incremental import refresh
+from incremental import refresh, write_if_changed
 from translate import translate
 
 INCLUDE = ["manifoldc/include", "manifoldc/core"]
 HEADERS = sorted(Path("manifoldc").rglob("*.h"))
 HEADER = read_header()
-ABI3 = [("Py_LIMITED_API", "0x030B0000")]
+MODULES = {
+    "manifoldc._binding.extension": "manifoldc/_binding/extension.pyx",
+    "manifoldc.capi": "manifoldc/capi.pyx",
+}
+# Free-threaded Python has no abi3, so there a wheel serves one version.
+USES_ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
+MODULE_MACROS = [("Py_LIMITED_API", "0x030B0000")] if USES_ABI3 else [("Py_GIL_DISABLED", "1")]
 
 # No contraction into fused multiply-adds: every instruction set must give the same bits.
 GCC_FLAGS = ["-fno-math-errno", "-ffp-contract=off", "-fno-wrapv", "-fvisibility=hidden"]
@@ -121,7 +129,7 @@ class Build(build_ext):
         folder = Path(self.build_temp)
         engines = self._engines()
         sources = [Path("manifoldc/core/engine.pyx"), Path("manifoldc/core/library.pyx")]
-        sources += [Path(extension.sources[0]) for extension in self.extensions]
+        sources += [Path(MODULES[extension.name]) for extension in self.extensions]
         to_c = partial(translate, folder=folder, line_directives=bool(self.debug))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             engine, library, *modules = pool.map(to_c, sources)
@@ -135,7 +143,7 @@ class Build(build_ext):
             units.append(Unit("library", library, exported, core_flags))
             units.append(Unit("dispatch", dispatch, exported, core_flags))
             for extension, module in zip(self.extensions, modules, strict=True):
-                units.append(Unit(extension.name, module, ABI3, []))
+                units.append(Unit(extension.name, module, MODULE_MACROS, []))
             objects = pool.map(self._compile, units)
             return {unit.name: made for unit, made in zip(units, objects, strict=True)}
 
@@ -166,7 +174,14 @@ class Build(build_ext):
             folder = self._lib / ("pkgconfig" if is_pkg_config else "cmake/manifoldc")
             folder.mkdir(parents=True, exist_ok=True)
             text = template.read_text().replace("@VERSION@", self.distribution.get_version())
+            text = text.replace("@POINTER_SIZE@", str(struct.calcsize("P")))
             (folder / template.stem).write_text(text)
+
+    def _write_exports(self) -> Path:
+        """List the DLL's functions. If the objects did, all that links them would export them."""
+        names = [function.name for function in HEADER.functions]
+        text = "\n".join(["EXPORTS", *names, ""])
+        return write_if_changed(Path(self.build_temp, "libmanifoldc.def"), text)
 
     def _link_static(self, objects: list[Path]) -> Path:
         name = "libmanifoldc_static" if self._msvc else "manifoldc"
@@ -176,8 +191,11 @@ class Build(build_ext):
 
     def _link_shared(self, objects: list[Path]) -> Path:
         """Link so that a symbol left undefined, such as one of Python's, is an error."""
+        inputs = objects
         if self.plat_name.startswith("win"):
             target = self._lib / "libmanifoldc.dll"
+            exports = self._write_exports()
+            inputs = [*objects, exports]
             flags = ["-shared", f"-Wl,--out-implib,{target.with_suffix('.lib')}"]
         elif self.plat_name.startswith("macosx"):
             target = self._lib / "libmanifoldc.dylib"
@@ -186,20 +204,24 @@ class Build(build_ext):
             target = self._lib / "libmanifoldc.so"
             flags = ["-shared", f"-Wl,-soname,{target.name},-z,defs,-Bsymbolic", "-lm", "-pthread"]
         if self._msvc:
-            link = partial(self.compiler.link_shared_object, [*map(str, objects)], str(target))
-            return refresh(target, objects, [], link)
+            link = partial(
+                self.compiler.link_shared_object,
+                [*map(str, objects)],
+                str(target),
+                extra_postargs=[f"/DEF:{exports}"],
+            )
+            return refresh(target, inputs, [], link)
         # Here the compiler's link method would make a module for Python, not a library.
-        command = [*self.compiler.compiler_so, *map(str, objects), *flags, "-o", str(target)]
+        command = [*self.compiler.compiler_so, *map(str, inputs), *flags, "-o", str(target)]
         command += shlex.split(os.environ.get("LDFLAGS", ""))
-        return refresh(target, objects, command, partial(subprocess.check_call, command))
+        return refresh(target, inputs, command, partial(subprocess.check_call, command))
 
 
 write_declarations(HEADER)
 setup(
     ext_modules=[
-        Extension(name, [name.replace(".", "/") + ".pyx"], py_limited_api=True)
-        for name in ("manifoldc._binding.extension", "manifoldc.capi")
+        Extension(name, [source], py_limited_api=USES_ABI3) for name, source in MODULES.items()
     ],
     cmdclass={"build_ext": Build},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}} if USES_ABI3 else {},
 )

@@ -4,6 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from manifoldc._support.paths import get_include, get_library_dir
+from manifoldc._support.thread_limits import register_with_threadpoolctl as _register
 from manifoldc.clustering import CSPV, GHCPC, HCPC, PHA
 from manifoldc.embedding import GNPE, NPE
 from manifoldc.friends import FriendsOfFriends
@@ -51,6 +52,8 @@ __all__ = [
     "save",
     "shortest_paths",
 ]
+
+_register(__version__)
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,3 +1,4 @@
+# cython: freethreading_compatible=True
 """The run-time half of ``cimport manifoldc.capi``. It has no Python names.
 
 capi.pxd, which setup.py generates, declares a pointer for each function of manifoldc.h.

@@ -12,12 +12,14 @@ import numpy as np
 import pytest
 
 import manifoldc as mc
+from manifoldc._binding import extension
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "examples"
 LIB = Path(mc.get_library_dir())
 HEADER = re.sub(r"(?s)/\*.*?\*/", "", Path(mc.get_include(), "manifoldc.h").read_text())
 FUNCTIONS = set(re.findall(r"(?m)^MC_API [^(]*?(\w+)\(", HEADER))
+MODULE_SUFFIX = "".join(Path(extension.__file__).suffixes)
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 FRAMES = [f"frame {frame}: 2 clusters, the largest of 250" for frame in range(8)]
 DROPLETS = """\
@@ -124,10 +126,25 @@ def test_c_examples_build_with_cmake(moved, tmp_path):
     ]
 
 
-@pytest.mark.parametrize(("wanted", "found"), [(mc.__version__, True), ("0.999", False)])
-def test_cmake_compares_versions(wanted, found, tmp_path):
+@pytest.mark.parametrize(
+    ("wanted", "pointer_size", "found"),
+    [
+        (mc.__version__, "", True),
+        (f"{mc.__version__} EXACT", 8, True),
+        ("0.999", 8, False),
+        (f"0.0.1...{mc.__version__}", 8, True),
+        (f"0.0.1...<{mc.__version__}", 8, False),
+        ("0.0.1...0.0.2", 8, False),
+        ("0.0.1...<99", 8, True),
+        ("98...99", 8, False),
+        ("", 8, True),
+        ("", 4, False),
+    ],
+)
+def test_cmake_compares_versions_and_pointer_sizes(wanted, pointer_size, found, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.15)\nproject(probe NONE)\n"
+        "cmake_minimum_required(VERSION 3.19)\nproject(probe NONE)\n"
+        f"set(CMAKE_SIZEOF_VOID_P {pointer_size})\n"
         f"find_package(manifoldc {wanted} CONFIG QUIET)\n"
         'message(STATUS "found=${manifoldc_FOUND}")\n'
     )
@@ -217,7 +234,7 @@ def test_library_cannot_call_python_print_or_abort():
 
 @linux
 def test_nothing_points_at_the_build_machine():
-    binaries = [LIB / "libmanifoldc.so", *LIB.parent.rglob("*.abi3.so")]
+    binaries = [LIB / "libmanifoldc.so", *LIB.parent.rglob(f"*{MODULE_SUFFIX}")]
     assert len(binaries) == 3
     for path in binaries:
         assert not re.search("RPATH|RUNPATH|libpython", run("readelf", "--dynamic", path))

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.testing import assert_array_equal
 from samples import CLUSTERERS, TRUTH, for_three, noisy_blobs, three_blobs
 
 import manifoldc as mc
+from manifoldc._binding import extension
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
 
@@ -74,6 +76,23 @@ def test_a_signal_stops_a_fit_that_would_take_minutes(clusterer):
     assert not hasattr(model, "labels_")
 
 
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="has a GIL anyway")
+def test_importing_leaves_the_gil_off():
+    assert run_python("import sys, manifoldc.capi; print(sys._is_gil_enabled())") == "False"
+
+
+def test_threads_race_for_the_kept_workspaces():
+    X = three_blobs()
+
+    def work(turn):
+        if turn % 3 == 0:
+            extension.release_memory()
+        return mc.PHA(3).fit_predict(X)
+
+    with ThreadPoolExecutor(12) as pool:
+        assert_array_equal(list(pool.map(work, range(600))), [TRUTH] * 600)
+
+
 def test_a_listener_may_fit():
     inner = []
     outer = mc.HCPC(3, progress=lambda *_: inner.append(mc.PHA(3).fit_predict(three_blobs())))
@@ -100,25 +119,6 @@ def test_fit_after_fork():
     expected = model.fit_predict(X)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(model.fit_predict, [X]).get(60), expected)
-
-
-@linux_only
-@pytest.mark.parametrize(
-    ("setup", "limit", "n_threads", "expected"),
-    [
-        ("", "1", None, 1),
-        ("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])", "", None, 1),
-        ("", "1", 3, 3),
-        ("", "2,1", None, min(2, len(getattr(os, "sched_getaffinity", lambda _: [0])(0)))),
-    ],
-)
-def test_thread_count(setup, limit, n_threads, expected):
-    code = f"""{setup}
-count = lambda: len(os.listdir("/proc/self/task"))
-before, seen = count(), []
-mc.PHA(n_threads={n_threads}, progress=lambda *_: seen.append(count())).fit(np.random.rand(9000, 2))
-print(1 + max(seen) - before)"""
-    assert int(run_python(code, OMP_NUM_THREADS=limit)) == expected
 
 
 @linux_only

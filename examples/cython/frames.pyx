@@ -1,3 +1,4 @@
+# cython: freethreading_compatible=True
 """Cluster a stack of frames without the GIL."""
 
 from libc.stdint cimport int32_t

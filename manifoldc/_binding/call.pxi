@@ -9,7 +9,8 @@ cdef enum:
 # core's progress reports, so that none of those is passed over.
 cdef double SIGNAL_CHECK_SECONDS = 0.04
 
-cdef list idle_calls = []
+# Threads share this with no lock, and perhaps no GIL. Each of a deque's methods is atomic.
+cdef object idle_calls = deque(maxlen=MOST_KEPT_CALLS)
 
 
 cdef class Call:
@@ -49,7 +50,7 @@ cdef class Call:
     cdef int give_back(self) except -1:
         """Keep the workspace for a later call, or free it."""
         self.listener = None
-        if self.is_large() or len(idle_calls) >= MOST_KEPT_CALLS:
+        if self.is_large():
             lib.mc_workspace_free(self.workspace)
             self.workspace = NULL
         else:
@@ -86,12 +87,17 @@ cdef bint notify(Call call, const char* stage, double fraction) noexcept:
     return False
 
 
+cdef Call idle_or_new_call():
+    try:
+        return idle_calls.pop()
+    except IndexError:
+        return Call()
+
+
 cdef Call start_call(n_threads=None, listener=None):
     """Borrow a workspace, which `finish` gives back."""
-    cdef int most_threads = 0  # the core chooses
-    if n_threads is not None and n_threads != -1:
-        most_threads = <int>check_count("n_threads", n_threads)
-    cdef Call call = idle_calls.pop() if idle_calls else Call()
+    cdef int most_threads = threads_to_ask(n_threads)
+    cdef Call call = idle_or_new_call()
     lib.mc_workspace_set_threads(call.workspace, most_threads)
     call.listener = listener
     call.has_listener = listener is not None

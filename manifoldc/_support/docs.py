@@ -39,8 +39,9 @@ box : float or array-like, optional
     "sample_weight": """sample_weight : array-like of shape (n_rows,), optional
     A whole weight acts as that many copies of the row, and 0 takes away its influence.""",
     "running": """n_threads : int, optional
-    The most threads to use; results do not depend on it. The default, or -1, is the CPUs
-    that the process may run on, capped by ``OMP_NUM_THREADS``.
+    The most threads to use; results do not depend on it. The default, or -1, is all the
+    CPUs that the process is allowed, also by its container, ``OMP_NUM_THREADS`` and
+    ``threadpool_limits``. -2 is all but one. ``OMP_THREAD_LIMIT`` caps any number.
 progress : bool or callable, default False
     True shows a tqdm bar. A callable is given each stage's name and the fraction done.""",
     "paths": """sources : int or array-like of int, optional

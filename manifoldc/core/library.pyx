@@ -14,6 +14,7 @@ from manifoldc.core.header cimport (
 )
 from manifoldc.core.model.predictor cimport Predictor, free_predictor
 from manifoldc.core.runtime.arena cimport arena_bytes, free_arena
+from manifoldc.core.runtime.cpu_quota cimport read_cpu_quota
 from manifoldc.core.runtime.platform cimport atomic_get, atomic_set, probe_cpu
 from manifoldc.core.runtime.thread_pool cimport close_pool
 from manifoldc.core.runtime.workspace cimport Workspace
@@ -26,6 +27,10 @@ cdef extern from *:
 # How many of the instruction sets the CPU has, or 0 before the first workspace is made. It is
 # remembered because asking the CPU is slow in a virtual machine.
 cdef int64_t n_cpu_levels
+
+# The container's quota in CPUs, or 0 before the first workspace is made. It is remembered because
+# reading it takes longer than a small call.
+cdef int64_t cpu_quota
 
 
 cdef public const char* mc_status_message(mc_status status) noexcept nogil:
@@ -74,11 +79,18 @@ cdef int choose_simd_level() noexcept nogil:
     return best
 
 
+cdef int remembered_cpu_quota() noexcept nogil:
+    if atomic_get(&cpu_quota) == 0:
+        atomic_set(&cpu_quota, read_cpu_quota(""))
+    return <int>atomic_get(&cpu_quota)
+
+
 cdef public mc_workspace* mc_workspace_new() noexcept nogil:
     ws = <Workspace*>calloc(1, sizeof(Workspace))
     if ws == NULL:
         return NULL
     ws.simd_level = choose_simd_level()
+    ws.cpu_quota = remembered_cpu_quota()
     ws.pool.size = 1  # the calling thread
     return <mc_workspace*>ws
 

@@ -16,9 +16,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(MC_BUILDING) && defined(_WIN32)
-#define MC_API __declspec(dllexport)
-#elif defined(MC_BUILDING)
+/* The DLL's exports are listed when it is linked, so that the static library exports nothing. */
+#if defined(MC_BUILDING) && !defined(_WIN32)
 #define MC_API __attribute__((visibility("default")))
 #else
 #define MC_API
@@ -64,8 +63,9 @@ typedef int (*mc_progress)(void *context, const char *stage, double fraction);
 MC_API mc_workspace *mc_workspace_new(void);
 MC_API void mc_workspace_free(mc_workspace *workspace);
 
-/* The most threads that a call may use. 0, the default, means the CPUs that the process
- * may run on, capped by OMP_NUM_THREADS. Results do not depend on it. */
+/* The most threads that a call may use. 0, the default, and -1 mean all the CPUs that the
+ * process may run on, capped by its container's quota and by OMP_NUM_THREADS. -2 means all but
+ * one, and so on. OMP_THREAD_LIMIT caps any number. Results do not depend on it. */
 MC_API void mc_workspace_set_threads(mc_workspace *workspace, int n_threads);
 MC_API void mc_workspace_set_progress(mc_workspace *workspace, mc_progress progress, void *context);
 MC_API size_t mc_workspace_bytes(const mc_workspace *workspace);

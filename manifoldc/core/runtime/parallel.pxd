@@ -5,8 +5,9 @@ from libc.stdint cimport int64_t
 
 from manifoldc.core.runtime.platform cimport atomic_get
 from manifoldc.core.runtime.progress cimport interrupted
+from manifoldc.core.runtime.thread_count cimport allowed_threads
 from manifoldc.core.runtime.thread_pool cimport (
-    Task, default_thread_count, grow_pool, post_job, unfinished_tasks, work_or_wait,
+    Task, grow_pool, post_job, unfinished_tasks, work_or_wait,
 )
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
@@ -38,7 +39,7 @@ cdef inline void start_threads(Workspace* ws, double nanoseconds) noexcept nogil
     cdef double repaid = nanoseconds / NANOSECONDS_PER_THREAD
     cdef int allowed
     if repaid >= 2 and not failed(ws):
-        allowed = ws.n_threads if ws.n_threads > 0 else default_thread_count()
+        allowed = allowed_threads(ws.n_threads, ws.cpu_quota)
         grow_pool(&ws.pool, <int>min(<double>allowed, repaid))
 
 

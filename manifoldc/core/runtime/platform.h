@@ -9,6 +9,12 @@
 /* In bytes. It is also the size of the widest vector. */
 enum { MC_CACHE_LINE_SIZE = 64 };
 
+#ifdef __linux__
+enum { MC_HAS_CONTROL_GROUPS = 1 };
+#else
+enum { MC_HAS_CONTROL_GROUPS = 0 };
+#endif
+
 typedef struct {
     void (*run)(void *);
     void *argument;
@@ -56,8 +62,19 @@ static inline void thread_yield(void) {
     SwitchToThread();
 }
 
+/* Sleep waits for the next tick of the system's clock, up to 16 ms. A precise timer does not. */
 static inline void thread_nap(void) {
-    Sleep(1); /* in milliseconds, so this is the shortest */
+    const DWORD high_resolution = 0x2; /* Older headers have no name for this flag. */
+    const LARGE_INTEGER due = {.QuadPart = -500}; /* 50 microseconds from now */
+    HANDLE timer = CreateWaitableTimerExW(NULL, NULL, high_resolution, TIMER_ALL_ACCESS);
+    if (timer != NULL && SetWaitableTimer(timer, &due, 0, NULL, NULL, FALSE)) {
+        WaitForSingleObject(timer, INFINITE);
+    } else {
+        Sleep(1); /* Windows has had such timers only since 2018. */
+    }
+    if (timer != NULL) {
+        CloseHandle(timer);
+    }
 }
 
 static inline double clock_seconds(void) {
@@ -67,7 +84,8 @@ static inline double clock_seconds(void) {
     return (double)ticks.QuadPart / (double)ticks_per_second.QuadPart;
 }
 
-static inline int usable_cpus(void) {
+/* An affinity mask describes one group of up to 64 processors. */
+static inline int cpus_in_mask(void) {
     DWORD_PTR allowed = 0;
     DWORD_PTR present;
     int count = 0;
@@ -75,6 +93,20 @@ static inline int usable_cpus(void) {
     while (allowed) {
         allowed &= allowed - 1; /* This clears the lowest set bit. */
         count++;
+    }
+    return count;
+}
+
+/* From Windows 11, a process spans all the groups unless it is given a mask. */
+static inline int usable_cpus(void) {
+    USHORT groups[64]; /* Windows has at most half as many. */
+    USHORT n_groups = sizeof groups / sizeof groups[0];
+    int count = 0;
+    if (!GetProcessGroupAffinity(GetCurrentProcess(), &n_groups, groups) || n_groups < 2) {
+        return cpus_in_mask();
+    }
+    for (USHORT i = 0; i < n_groups; i++) {
+        count += (int)GetActiveProcessorCount(groups[i]);
     }
     return count;
 }
@@ -186,7 +218,7 @@ static inline void block_free(void *block) {
 #include <intrin.h>
 
 static inline int64_t atomic_get(int64_t *target) {
-    return _InterlockedCompareExchange64(target, 0, 0);
+    return ReadAcquire64(target);
 }
 
 static inline void atomic_set(int64_t *target, int64_t value) {

@@ -12,6 +12,7 @@ cdef enum:
 cdef extern from "runtime/platform.h" nogil:
     enum:
         CACHE_LINE_SIZE "MC_CACHE_LINE_SIZE"
+        HAS_CONTROL_GROUPS "MC_HAS_CONTROL_GROUPS"
 
     # Threads
 
@@ -27,7 +28,7 @@ cdef extern from "runtime/platform.h" nogil:
     void thread_join(thread*)
     # Let another thread have this core, if one is waiting.
     void thread_yield()
-    # Sleep for a millisecond or less.
+    # Sleep for a millisecond or less, where the system can.
     void thread_nap()
 
     # The process and the machine

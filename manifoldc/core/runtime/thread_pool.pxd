@@ -13,11 +13,10 @@ of a thread for each.
 """
 
 from libc.stdint cimport int64_t
-from libc.stdlib cimport getenv, strtol
 
 from manifoldc.core.runtime.platform cimport (
     CACHE_LINE_SIZE, atomic_add, atomic_claim, atomic_get, atomic_set, process_id, thread,
-    thread_join, thread_launch, thread_nap, thread_yield, usable_cpus,
+    thread_join, thread_launch, thread_nap, thread_yield,
 )
 
 cdef enum:
@@ -132,17 +131,6 @@ cdef inline void run_worker(void* argument) noexcept nogil:
         idle_rounds = work_or_wait(pool, worker.number, idle_rounds)
         if idle_rounds >= IDLE_SPINS and atomic_claim(&worker.claimed, 0):
             return
-
-
-cdef inline int default_thread_count() noexcept nogil:
-    """Return the number of usable cores, or OMP_NUM_THREADS if that is lower."""
-    cdef int n_cores = max(usable_cpus(), 1)
-    cdef const char* setting = getenv("OMP_NUM_THREADS")
-    cdef int64_t limit
-    if setting == NULL:
-        return n_cores
-    limit = strtol(setting, NULL, 10)
-    return <int>limit if 0 < limit < n_cores else n_cores
 
 
 cdef inline void forget_after_fork(ThreadPool* pool) noexcept nogil:

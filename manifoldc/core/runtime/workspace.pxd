@@ -28,7 +28,8 @@ cdef struct Workspace:
     # Threads and vectors
     ThreadPool pool
     int simd_level  # 0 for the baseline, 1 for AVX2 and 2 for AVX-512
-    int n_threads  # the most that a call may use; 0 for the default
+    int n_threads  # what the caller asked for, as `allowed_threads` takes it
+    int cpu_quota  # how many CPUs' worth of time the process may use
 
     # Progress
     mc_progress progress  # the caller's callback, or NULL
