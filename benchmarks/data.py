@@ -1,11 +1,13 @@
 """The benchmarks' data. In a labelling, 0 is noise and clusters count from 1.
 
 A data folder holds suite/, in the format of Gagolewski's clustering benchmark suite, and
-real/NAME.npz, each with the rows X and the classes y. docs/benchmarks.md names the sources.
+real/NAME.npz and field/GROUP/NAME.npz, each with the rows X and the classes y.
+docs/benchmarks.md names the sources.
 """
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.datasets import load_digits
@@ -28,6 +30,25 @@ def suite(folder: Path) -> Iterator[tuple[str, np.ndarray, list[np.ndarray]]]:
         name = path.name.removesuffix(".data.gz")
         references = sorted(path.parent.glob(f"{name}.labels*.gz"))
         yield name, np.loadtxt(path), [np.loadtxt(each, dtype=int) for each in references]
+
+
+class FieldSet(NamedTuple):
+    """A data set, with the metric or the box that it calls for."""
+
+    group: str
+    name: str
+    X: np.ndarray
+    y: np.ndarray
+    options: dict
+
+
+def field(folder: Path, group: str) -> Iterator[FieldSet]:
+    for path in sorted((folder / "field" / group).glob("*.npz")):
+        with np.load(path) as file:
+            options = {key: file[key].tolist() for key in ("metric", "box") if key in file}
+            yield FieldSet(
+                group, path.stem, file["X"].astype(float), file["y"].astype(int), options
+            )
 
 
 def ari(truth: np.ndarray, labels: np.ndarray) -> float:

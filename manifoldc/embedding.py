@@ -89,7 +89,7 @@ class GNPE(Embedder):
     Parameters
     ----------
     {reconstruction}
-    graph_neighbors : int, default {default}
+    graph_neighbors : int, default 2
         How many nearest rows each row is joined to in the graph that the paths follow.
         Unless it is less than `n_neighbors`, the neighbours are NPE's.
     decay : float, default {default}

@@ -1,4 +1,4 @@
-"""Pictures of fits, drawn with Matplotlib. Each function takes `ax` and returns it."""
+"""Pictures of fits, drawn with Matplotlib. Each function takes its axes and returns them."""
 
 from __future__ import annotations
 
@@ -21,13 +21,14 @@ except ImportError as error:
     raise ImportError("manifoldc.plot needs Matplotlib: pip install matplotlib") from error
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
     from manifoldc._base.clusterer import Clusterer, HierarchicalClusterer
-    from manifoldc._support.types import Floats, Mask
+    from manifoldc._support.types import Floats, Indices, Mask
+    from manifoldc.clustering import GHCPC
 
 __all__ = [
     "cluster_sizes",
@@ -36,6 +37,7 @@ __all__ = [
     "dendrogram",
     "embedding",
     "potential_curve",
+    "suggested_counts",
     "tree",
 ]
 
@@ -47,6 +49,10 @@ _COLOURS = colormaps["tab20"]([*range(0, 14, 2), 16, 18, *range(1, 14, 2), 17, 1
 _AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 # More labels than this would overlap under a dendrogram of the default width.
 _MOST_LEAF_LABELS = 60
+# The width and the height of each of a row of small pictures, in inches.
+_PANEL_INCHES = 2.8
+# Such a picture has about a quarter of the usual area, and so have its dots.
+_PANEL_SHRINK = 4
 # A legend gains a column for each this many classes.
 _CLASSES_PER_COLUMN = 7
 
@@ -71,12 +77,55 @@ def clusters(model: Clusterer, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """
     ax, points = _plane(ax, X, len(model.labels_))
     _scatter(ax, model, *points.T)
-    title = "1 cluster" if model.n_clusters_ == 1 else f"{model.n_clusters_:,} clusters"
-    n_noise = _noise(model).sum()
+    title = _count_title(model.n_clusters_)
+    n_noise = _noise(model, model.labels_).sum()
     if n_noise:
         title += f", {n_noise:,} noise"
     ax.set_title(title)
     return ax
+
+
+@with_shared_docs
+def suggested_counts(
+    model: GHCPC, X: ArrayLike, *, axes: Sequence[Axes] | None = None
+) -> list[Axes]:
+    """Draw the clusters of each of `suggested_counts_` side by side, the automatic one first.
+
+    Parameters
+    ----------
+    model : GHCPC
+        A fitted one.
+    {positions}
+    axes : sequence of matplotlib.axes.Axes, optional
+        Where to draw: at least one for each count, so five always do. Any left over are hidden.
+        The default is a row in a new figure.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from manifoldc import GHCPC, plot
+    >>> X, _ = make_moons(1000, noise=0.06, random_state=0)
+    >>> plot.suggested_counts(GHCPC().fit(X), X)[0].get_title()
+    '2 clusters'
+    """
+    counts = model.suggested_counts_.tolist()
+    points, names = _two_columns(X, len(model.labels_))
+    if axes is None:
+        size = (_PANEL_INCHES * len(counts), _PANEL_INCHES)
+        figure = pyplot.figure(figsize=size, layout="constrained")
+        axes = figure.subplots(1, len(counts), sharex=True, sharey=True, squeeze=False).tolist()
+    panels: list[Axes] = list(np.ravel(np.asarray(axes, dtype=object)))
+    if len(panels) < len(counts):
+        raise ValueError(f"axes has {len(panels)} entries, but there are {len(counts)} counts")
+
+    for ax, count in zip(panels, counts, strict=False):
+        labels = model.cut(count) if count > 0 else np.full(len(points), -1, np.int32)
+        _scatter(ax, model, points[:, 0], points[:, 1], labels, _PANEL_SHRINK)
+        _name_axes(ax, names)
+        ax.set_title(_count_title(count))
+    for ax in panels[len(counts) :]:
+        ax.set_visible(False)
+    return panels[: len(counts)]
 
 
 @with_shared_docs
@@ -336,7 +385,15 @@ def _new_axes() -> Axes:
 
 
 def _plane(ax: Axes | None, X: ArrayLike, n_rows: int | None) -> tuple[Axes, Floats]:
-    """Return labelled axes and two columns. A single column is drawn against the row number."""
+    """Return labelled axes, and the two columns to draw on them."""
+    points, names = _two_columns(X, n_rows)
+    ax = ax or _new_axes()
+    _name_axes(ax, names)
+    return ax, points
+
+
+def _two_columns(X: ArrayLike, n_rows: int | None) -> tuple[Floats, list[Any]]:
+    """Return the first two and their names. A single column is drawn against the row number."""
     points = as_matrix(X)[:, :2].astype(np.float64)
     names = column_names(X) or ["", ""]
     if n_rows not in (None, len(points)):
@@ -344,14 +401,20 @@ def _plane(ax: Axes | None, X: ArrayLike, n_rows: int | None) -> tuple[Axes, Flo
     if points.shape[1] == 1:
         points = np.c_[points, np.arange(len(points))]
         names = [names[0], "row"]
-    ax = ax or _new_axes()
+    return points, names
+
+
+def _name_axes(ax: Axes, names: list[Any]) -> None:
     ax.set_xlabel(str(names[0]), **_AS_TYPED)
     ax.set_ylabel(str(names[1]), **_AS_TYPED)
-    return ax, points
 
 
-def _noise(model: Clusterer) -> Mask:
-    return getattr(model, "noise_mask_", False) | (model.labels_ < 0)
+def _count_title(n_clusters: int) -> str:
+    return "1 cluster" if n_clusters == 1 else f"{n_clusters:,} clusters"
+
+
+def _noise(model: Clusterer, labels: Indices) -> Mask:
+    return getattr(model, "noise_mask_", False) | (labels < 0)
 
 
 def _dot_area(points: Floats) -> float:
@@ -359,11 +422,21 @@ def _dot_area(points: Floats) -> float:
     return float(np.clip(600 / np.sqrt(len(points)), 1, 30))
 
 
-def _scatter(ax: Axes, model: Clusterer, x: Floats, y: Floats) -> None:
-    noise = _noise(model)
-    colours = _COLOURS[model.labels_ % len(_COLOURS)]
-    ax.scatter(x[noise], y[noise], s=_dot_area(x), c=_NOISE_GREY, marker="x", linewidths=0.6)
-    ax.scatter(x[~noise], y[~noise], s=_dot_area(x), c=colours[~noise], linewidths=0)
+def _scatter(
+    ax: Axes,
+    model: Clusterer,
+    x: Floats,
+    y: Floats,
+    labels: Indices | None = None,
+    shrink: float = 1,
+) -> None:
+    """Draw the rows by the model's own labels, or by those of a cut."""
+    labels = model.labels_ if labels is None else labels
+    noise = _noise(model, labels)
+    colours = _COLOURS[labels % len(_COLOURS)]
+    area = _dot_area(x) / shrink
+    ax.scatter(x[noise], y[noise], s=area, c=_NOISE_GREY, marker="x", linewidths=0.6)
+    ax.scatter(x[~noise], y[~noise], s=area, c=colours[~noise], linewidths=0)
 
 
 def _ring(ax: Axes, x: Floats, y: Floats) -> None:

@@ -54,7 +54,8 @@ def image_distances(A, B, cell, reach, metric="euclidean"):
 
 
 def neighbor_distances(X, k, **space):
-    return np.sort(mc.neighbor_graph(X, k, **space).data.reshape(len(X), k))
+    graph = mc.neighbor_graph(X, k, **space)
+    return np.sort(graph.data[graph.indptr[:-1, None] + np.arange(k)])
 
 
 @pytest.mark.parametrize("metric", METRICS)

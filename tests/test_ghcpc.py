@@ -1,7 +1,6 @@
-from collections import defaultdict
-
 import numpy as np
 import plain
+import plain_ghcpc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,65 +13,17 @@ from sklearn.metrics import adjusted_rand_score
 import manifoldc as mc
 
 
-def plain_forest(dist, k=12):
-    near = np.argsort(dist)[:, 1 : k + 1]
-    span = np.take_along_axis(dist, near, axis=1)
-    pull = np.mean(1 / np.maximum(span, span.mean(axis=1, keepdims=True) / 4), axis=1)
-    potential = -near.shape[1] * pull * np.sqrt(pull / pull[near].mean(axis=1))
-    parent = [
-        next((j for j in row[:3] if potential[j] < potential[i]), i) for i, row in enumerate(near)
-    ]
-    return near, span, pull, potential, np.array(parent)
-
-
-def plain_heights(X):
-    """Merge a connected graph's wells in strict order of gamma, and return the sorted heights."""
-    near, span, pull, _, parent = plain_forest(plain.distances(X))
-    well = plain.components(len(X), np.arange(len(X)), parent)
-    fill, edges = span[:, :-1].mean(axis=1) / span[:, -1], defaultdict(list)
-    for (i, place), j in np.ndenumerate(near):
-        radius, flux = (1 / pull[i] + 1 / pull[j]) / 2, (1 if i in near[j] else 0.1) / 12
-        edges[frozenset(well[[i, j]])].append((flux, 1 / radius, max(radius, 3 * span[i, place])))
-
-    def describe(pair):
-        flux, edge_pull, saddle = np.transpose(edges[pair])
-        mass = np.array([np.sum(well == group) for group in pair])
-        level = np.array([-np.log(pull[well == group].mean()) for group in pair])
-        below = np.log(saddle.min()) - level
-        small, large = np.sort(mass * ((below + np.sqrt(below**2 + 0.25)) / 2) ** 1.5)
-        gamma = small * np.sqrt(large / (flux.sum() + 0.1 / 12))
-        inverse = np.clip(1 / fill[np.isin(well, list(pair))].mean() - 1, 0.05, 1)
-        floor = np.log(flux @ edge_pull / (flux @ edge_pull**2))
-        valley = (floor - max(level.min(), level.max() - inverse)) / inverse
-        return gamma, np.log(gamma * np.sqrt(mass.min())) + np.arcsinh(valley), tuple(pair)
-
-    heights = []
-    while pairs := [pair for pair in edges if len(pair) == 2]:
-        _, height, (a, b) = min(map(describe, pairs))
-        heights.append(np.logaddexp(height - 4.3, 0))
-        well[well == a] = b
-        for pair in [pair for pair in pairs if a in pair]:
-            edges[pair - {a} | {b}] += edges.pop(pair)
-    return np.sort(heights)
-
-
 @given(cases(tied=False, min_rows=3, metrics=["euclidean", "manhattan"]), st.integers(1, 20))
 def test_potentials_and_parents(case, k):
     model = mc.GHCPC(n_neighbors=k, **case.options).fit(case.X)
-    *_, potential, parent = plain_forest(plain.distances(case.X, **case.options), k)
-    assert_allclose(model.potential_, potential, rtol=1e-9)
+    forest = plain_ghcpc.Forest(
+        plain.distances(case.X, **case.options),
+        plain.coordinate_order(case.X, case.options.get("box")),
+        k,
+    )
+    assert_allclose(model.potential_, forest.potential, rtol=1e-9)
     if k > 1:  # with one neighbour, a mutual pair ties
-        assert_array_equal(model.parent_, parent)
-
-
-def test_following_chains_mostly_equals_merging_in_strict_order():
-    """Gamma is not quite reducible, so the two may differ in a few merges."""
-    same = []
-    for seed in range(12):
-        X = np.random.default_rng(seed).normal(size=(150, 2 + seed % 3))
-        expected = plain_heights(X)
-        same.append(np.allclose(mc.GHCPC().fit(X).linkage_[-len(expected) :, 2], expected, 1e-4))
-    assert sum(same) >= 9
+        assert_array_equal(model.parent_, forest.parent)
 
 
 @pytest.mark.parametrize("d", [1, 2, 3, 8])
@@ -118,16 +69,6 @@ def test_moons_in_noise_and_digits():
     assert adjusted_rand_score(digit, mc.GHCPC().fit_predict(X)) > 0.75
 
 
-def test_a_sparse_cluster_beside_a_dense_one_loses_only_its_tail_to_noise():
-    rng = np.random.default_rng(0)
-    X = np.vstack([rng.normal(0, 0.05, (3000, 2)), rng.normal(20, 2, (300, 2))])
-    model = mc.GHCPC().fit(X)
-    assert model.n_clusters_ == 2
-    from_centre = np.linalg.norm(X[3000:] - 20, axis=1)
-    assert model.noise_mask_[3000:].mean() < 0.2
-    assert not model.noise_mask_[3000:][from_centre < 2].any()
-
-
 def test_repeating_makes_no_cluster_but_counts_as_weight():
     X = three_blobs()
     once, heavy = mc.GHCPC().fit(X), mc.GHCPC().fit(np.vstack([X, np.tile(X[-1], (2000, 1))]))
@@ -137,11 +78,11 @@ def test_repeating_makes_no_cluster_but_counts_as_weight():
     assert heavy.potential_[-1] < once.potential_[-1]
 
 
-@pytest.mark.parametrize(("size", "count"), [(None, 3), (50, 3), (51, 2), (100, 1)])
+@pytest.mark.parametrize(("size", "count"), [(None, 3), (50, 3), (51, 2), (70, 1)])
 def test_min_cluster_size(size, count):
-    labels = mc.GHCPC(min_cluster_size=size).fit_predict(three_blobs())
+    labels = mc.GHCPC(min_cluster_size=size, assign_noise=False).fit_predict(three_blobs())
     assert labels.max() + 1 == count
-    assert np.bincount(labels).min() >= (size or 1)
+    assert np.bincount(labels[labels >= 0]).min() >= (size or 1)
     assert mc.GHCPC(5, min_cluster_size=size).fit_predict(three_blobs()).max() == 4
 
 

@@ -47,13 +47,17 @@ def test_none_is_only_for_an_option_that_may_be_left_out():
         Options(n_neighbors=None)
 
 
+OWN_DEFAULTS = {("GNPE", "graph_neighbors"), ("FriendsOfFriends", "min_cluster_size")}
+
+
 @pytest.mark.parametrize("public", PUBLIC, ids=lambda public: public.__name__)
 def test_signatures_and_docstrings_have_the_defaults_of_the_core(public):
     parameters = inspect.signature(public).parameters
     for name, parameter in parameters.items():
         if hasattr(DEFAULTS, name) and parameter.default is not parameter.empty:
             # In the core too, each function has its own default for `exact`.
-            assert parameter.default in (None, getattr(DEFAULTS, name)) or name == "exact"
+            has_its_own = name == "exact" or (public.__name__, name) in OWN_DEFAULTS
+            assert parameter.default in (None, getattr(DEFAULTS, name)) or has_its_own
     for name, stated in re.findall(r"(?m)^ *(\w+) : .*, default (\S+)$", public.__doc__):
         default = parameters[name].default
         assert stated == getattr(default, "__name__", str(default)).removesuffix(".0")

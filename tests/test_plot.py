@@ -81,3 +81,39 @@ def test_cluster_sizes():
         mc.plot.cluster_sizes([])
     with pytest.raises(TypeError, match="keeps no history"):
         mc.plot.cluster_sizes(mc.Tracker(mc.PHA()))
+
+
+def test_suggested_counts():
+    X = noisy_blobs(900, 2)
+    X = np.r_[X, X + 200]  # which has structure at two scales
+    model = mc.GHCPC().fit(X)
+    counts = model.suggested_counts_.tolist()
+    assert len(counts) > 1
+    given = pyplot.subplots(2, 3)[1]
+    for axes in (
+        mc.plot.suggested_counts(model, X),
+        mc.plot.suggested_counts(model, X, axes=given),
+    ):
+        assert [int(ax.get_title().split()[0]) for ax in axes] == counts
+        for ax, count in zip(axes, counts, strict=True):
+            colours = np.unique(ax.collections[1].get_facecolors(), axis=0)
+            assert len(colours) == len(set(model.cut(count)[~model.noise_mask_] % 18))
+    assert sum(ax.get_visible() for ax in given.flat) == len(counts)
+    with pytest.raises(ValueError, match="axes has 1 entries"):
+        mc.plot.suggested_counts(model, X, axes=given[0, :1])
+
+
+@pytest.mark.parametrize("assign_noise", [True, False])
+def test_a_ghcpc_with_no_clusters(assign_noise, tmp_path):
+    X = three_blobs()
+    model = mc.GHCPC(min_cluster_size=500, assign_noise=assign_noise)
+    tracker = mc.Tracker(model)
+    assert_array_equal(tracker.update(X), -1)
+    assert tracker.events_ == []
+    mc.save(tracker.estimator_, tmp_path / "model")
+    model = mc.load(tmp_path / "model")
+    assert_array_equal(model.predict(X), -1)
+    assert mc.plot.clusters(model, X).get_title() == "0 clusters, 180 noise"
+    assert mc.plot.suggested_counts(model, X)[0].get_title() == "0 clusters"
+    assert mc.plot.tree(model, X).has_data()
+    assert mc.plot.decision_graph(model).has_data()

@@ -103,7 +103,7 @@ def test_a_graphs_longer_edges_bridge_its_parts(connect):
 
 @pytest.mark.parametrize("find", [mc.neighbor_graph, mc.geodesic_distances, mc.geodesic_neighbors])
 def test_sparse_input_is_told_what_works(find):
-    with pytest.raises(TypeError, match=r'metric="precomputed".*TruncatedSVD'):
+    with pytest.raises(TypeError, match=r'TruncatedSVD.*metric="precomputed"'):
         find(sparse.eye_array(20))
 
 

@@ -36,7 +36,9 @@ def fit_graph(tuple arrays, Options options not None, n_threads, listener):
 
 
 def cut(dict model, n_clusters, bint assign_noise):
-    cdef size_t count = check_count("n_clusters", n_clusters)
+    cdef size_t count = 0
+    if n_clusters != 0 or model["n_clusters"] != 0:
+        count = check_count("n_clusters", n_clusters)
     view = view_model(model)
     labels = empty(view.n_rows, INT32)
     labels_out = <int32_t*>address_of(labels)

@@ -46,7 +46,7 @@ static const mc_options *without(const Trial *t, mc_options *copy, int weights, 
 static void check_labels(const int32_t *labels, size_t n, size_t n_clusters, int assign_noise) {
     char *seen = memset(allocate(n_clusters, 1), 0, n_clusters);
     for (size_t i = 0; i < n; i++) {
-        CHECK(labels[i] >= (assign_noise ? 0 : -1) && labels[i] < (int32_t)n_clusters);
+        CHECK(labels[i] >= (assign_noise && n_clusters ? 0 : -1) && labels[i] < (int32_t)n_clusters);
         if (labels[i] >= 0) seen[labels[i]] = 1;
     }
     CHECK(memchr(seen, 0, n_clusters) == NULL);
@@ -70,7 +70,8 @@ static mc_status fit(const Call *call, mc_workspace *workspace, Trial *t) {
     if (t->n == 0) return MC_OK;
 
     size_t k = model->n_clusters, asked = t->in->options.n_clusters;
-    CHECK(1 <= k && k <= model->n_points && model->n_points <= N && (!asked || k == asked));
+    CHECK(k > 0 || t->in->options.min_cluster_size > 0);
+    CHECK(k <= model->n_points && model->n_points <= N && (!asked || k == asked));
     CHECK(memcmp(labels, model->labels, N * sizeof *labels) == 0);
     check_labels(labels, N, k, t->in->options.assign_noise);
     if (model->parent) check_tree(model->parent, model->rho, N);
@@ -79,12 +80,14 @@ static mc_status fit(const Call *call, mc_workspace *workspace, Trial *t) {
         CHECK(labels[i] >= 0 || model->noise[i]);
         CHECK(!model->potential || !isnan(model->potential[i]));
         CHECK(!model->outlier_score || !isnan(model->outlier_score[i]));
+        CHECK(!model->probabilities || (0 <= model->probabilities[i] && model->probabilities[i] <= 1));
     }
     MIX(model->centers, k), MIX(model->potential, N), MIX(model->parent, N), MIX(model->rho, N);
     MIX(model->noise, N), MIX(model->outlier_score, N), MIX(model->reach, N), MIX(model->rank, N);
+    MIX(model->probabilities, N), MIX(model->cluster_scores, k);
+    MIX(model->suggested_counts, model->n_suggested);
     MIX(model->merges, 2 * N - 2), MIX(model->heights, N - 1);
     t->digest = mix(t->digest, &model->delta, sizeof model->delta);
-    t->labels_digest = mix(mix(0, labels, N * sizeof *labels), model->noise, model->noise ? N : 0);
     return MC_OK;
 }
 
@@ -471,15 +474,15 @@ static mc_status track(const Call *call, mc_workspace *workspace, Trial *t) {
 }
 
 const Call calls[] = {
-    {"ghcpc", fit, mc_ghcpc, READS_WEIGHTS | CALLS_LOG},
+    {"ghcpc", fit, mc_ghcpc, READS_WEIGHTS},
     {"hcpc", fit, mc_hcpc, READS_WEIGHTS},
     {"pha", fit, mc_pha, READS_WEIGHTS},
     {"cspv", fit, mc_cspv, READS_WEIGHTS},
     {"gamma_clusters", fit, mc_gamma_clusters, READS_WEIGHTS},
     {"minimum_linkage", fit, mc_minimum_linkage, READS_WEIGHTS},
-    {"cut", cut, mc_ghcpc, READS_WEIGHTS | CALLS_LOG},
+    {"cut", cut, mc_ghcpc, READS_WEIGHTS},
     {"linkage", linkage, mc_hcpc, READS_WEIGHTS},
-    {"predict", predict, mc_ghcpc, READS_WEIGHTS | ALLOCATES | NEEDS_ROWS | CALLS_LOG},
+    {"predict", predict, mc_ghcpc, READS_WEIGHTS | ALLOCATES | NEEDS_ROWS},
     {"potential", potential, NULL, READS_WEIGHTS},
     {"potential_matrix", potential_matrix, NULL, SQUARE},
     {"edge_weighted_tree", tree, NULL, READS_WEIGHTS},
@@ -490,7 +493,7 @@ const Call calls[] = {
     {"geodesic_neighbors", neighbors, NULL, 0},
     {"shortest_paths", on_graph, NULL, READS_GRAPH},
     {"ghcpc_graph", on_graph, NULL, READS_GRAPH},
-    {"predict_graph", predict_graph, NULL, READS_GRAPH | ALLOCATES | CALLS_LOG},
+    {"predict_graph", predict_graph, NULL, READS_GRAPH | ALLOCATES},
     {"geodesic_distances", geodesic_distances, NULL, 0},
     {"geodesic_distances_graph", on_graph, NULL, READS_GRAPH},
     {"reconstruction_weights", reconstruction_weights, NULL, CALLS_EXP},
@@ -532,7 +535,6 @@ uint64_t digest_of(const Call *call, mc_workspace *workspace, const Case *c) {
 }
 
 void record_if_portable(const Call *call, const Case *c, uint64_t digest) {
-    if (call->traits & CALLS_LOG) return;
     if (!(call->traits & CALLS_EXP) || c->options.decay == 0) record(digest);
 }
 

@@ -71,7 +71,6 @@ static size_t run_every_way(const Case *c, mc_workspace *used) {
             mc_workspace_free(workspace);
         }
         record_if_portable(call, c, first.digest);
-        record(first.labels_digest);
         successes += status == MC_OK;
     }
     CHECK(mix(0, c->x, c->n * c->d * sizeof(double)) == input);

@@ -67,7 +67,6 @@ typedef struct {
     int pointers, null_at;   /* required pointers so far, and which of them is made NULL */
     unsigned char filling;   /* what outputs hold beforehand */
     uint64_t digest;         /* of the outputs, after a success */
-    uint64_t labels_digest;  /* of a fit's labels and noise alone */
     struct { void *start; size_t size; } outputs[16];
     int n_outputs;
 } Trial;
@@ -80,8 +79,7 @@ enum {
     NEEDS_ROWS = 16,
     SILENT = 32,         /* too brief to report progress */
     READS_GRAPH = 64,    /* in place of x */
-    CALLS_EXP = 128,     /* whose last bit is up to the platform, when options.decay is not 0 */
-    CALLS_LOG = 256      /* likewise, with any options */
+    CALLS_EXP = 128      /* whose last bit is up to the platform, when options.decay is not 0 */
 };
 
 typedef mc_status (*Clusterer)(mc_workspace *, const void *, size_t, size_t,

@@ -63,6 +63,7 @@ cdef inline mc_status cluster_rows(
         return end_clustering(ws)
     if method == ghcpc:
         data.accuracy = read_accuracy(&data.options, EXACT_IF_FAST)
+        data.may_borrow = True
     start_fit(ws, &fit, &data)
     run_method(ws, method, &fit, labels)
     return end_clustering(ws)

@@ -32,7 +32,8 @@ cdef public mc_status mc_cut(
         return end_call(ws)
     check_hierarchy(ws, model)
     check_pointer(ws, "labels", labels)
-    check_option(ws, "n_clusters", n_clusters, 1, MC_MAX_ROWS)
+    # A count of 0 is only for the model that found no clusters.
+    check_option(ws, "n_clusters", n_clusters, model.n_clusters > 0, MC_MAX_ROWS)
     check_cluster_count(ws, n_clusters, model.n_points)
     if failed(ws):
         return end_call(ws)

@@ -1,16 +1,19 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """Links: all the neighbour edges between two wells, summed into one."""
 
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from manifoldc.core.ghcpc.landscape cimport (
-    POINTS_PER_TASK, Landscape, list_bytes, mass_of, stretch_of, widened,
+    LEAST_SPAN, POINTS_PER_TASK, Landscape, ShortSpan, Site, level_of, mass_of, recycle_lists,
+    shortened, stretch_of, widened,
 )
-from manifoldc.core.ghcpc.wells cimport WELLS_PER_TASK, Wells, sum_well
+from manifoldc.core.ghcpc.small_groups cimport JUMP_SURPRISE, LEAST_JUMP
+from manifoldc.core.ghcpc.wells cimport WELLS_PER_TASK, Group, Wells, sum_well
 from manifoldc.core.header cimport MC_MAX_ROWS, MC_TOO_LARGE
-from manifoldc.core.runtime.memory cimport alloc, alloc_indices, alloc_zeros, recycle
+from manifoldc.core.runtime.elementary cimport exp_of, log_of
+from manifoldc.core.runtime.memory cimport alloc, alloc_indices, alloc_zeros
 from manifoldc.core.runtime.parallel cimport parallel_ranges, worker_count
 from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
@@ -21,6 +24,8 @@ cdef extern from *:
     #define ONE_WAY_FLUX 0.1
     #define BRIDGE_FLUX 1e-9
     #define RADIUS_PER_NEAREST 3.0
+    #define VOID_VOLUME 9.0
+    #define LONGEST_STRETCH 1e6
     """
     # An edge that is not returned usually leads out of noise or into a hub. Each way of a
     # mutual edge counts 1.
@@ -30,21 +35,35 @@ cdef extern from *:
     # The nearest neighbour usually lies at a third of the radius, so only an edge that is
     # longer than that raises a saddle.
     const double RADIUS_PER_NEAREST
+    # A gap is a void if it has room for this many whole neighbourhoods.
+    const double VOID_VOLUME
+    # An edge counts as no longer than this many radii, which keeps a sum of them within a float.
+    const double LONGEST_STRETCH
+
+
+cdef enum Nearness:  # as bits, of a link's nearest edge
+    TOUCHING = 1  # It is within the reach of both ends.
+    WITHIN_SIGHT = 2  # To at least one end, it crosses no void.
 
 
 cdef struct Link:  # between two groups
-    double flux  # the number of edges, over k
+    double flux  # the number of edges, over k, with one-way edges discounted
     # These two are of the edges' ends, summed by flux.
     double pull
     double pull_squared
-    double saddle  # the log of the least radius at which the groups touch
+    double saddle  # the lowest level at which the groups touch
     double gamma  # what merging them costs; infinite once the link is used or folded away
     int32_t end[2]
+    float edges  # their number, with none discounted
+    float stretch  # the sum of their spans, in radii
+    float level_sum  # by flux
+    int32_t nearness
 
 
 cdef struct Links:
     Link* items  # with room for a bridge from every well
     Py_ssize_t count
+    double void_ratio  # of the narrowest void to the span of a point's last neighbour
 
 
 cdef struct LinkJob:
@@ -53,6 +72,7 @@ cdef struct LinkJob:
     int64_t* first_link  # for each well, of the links that its own edges make
     int32_t* seen  # for each worker, a note on each well
     Link* links
+    double void_ratio
 
 
 cdef inline Link empty_link(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
@@ -64,13 +84,30 @@ cdef inline Link empty_link(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
     return link
 
 
-cdef inline void add_to_link(Link* link, double flux, double radius, double span) noexcept nogil:
-    """Add an edge, given the mean radius of its ends. The saddle is not yet a log."""
+cdef inline int32_t nearness_of(
+    const Site* a, const Site* b, ShortSpan span, double void_ratio
+) noexcept nogil:
+    cdef int touching = span <= min(a.reach, b.reach)
+    cdef int in_sight = widened(span) <= void_ratio * widened(max(a.farthest, b.farthest))
+    return touching * TOUCHING + in_sight * WITHIN_SIGHT
+
+
+cdef inline void add_to_link(
+    Link* link, double edges, double flux, double radius, double span
+) noexcept nogil:
+    """Add an edge, given the mean radius of its ends. `finish_link` comes after the last."""
     cdef double pull = 1 / radius
     link.flux += flux
     link.pull += flux * pull
     link.pull_squared += flux * pull * pull
+    link.edges += <float>edges
+    link.stretch += <float>(edges * min(span * pull, LONGEST_STRETCH))
     link.saddle = min(link.saddle, max(radius, RADIUS_PER_NEAREST * span))
+
+
+cdef inline void finish_link(Link* link) noexcept nogil:
+    link.saddle = level_of(link.saddle)
+    link.level_sum = <float>(link.flux * level_of(link.flux / link.pull))
 
 
 cdef inline void fold_link(Link* link, Link* twin) noexcept nogil:
@@ -78,8 +115,21 @@ cdef inline void fold_link(Link* link, Link* twin) noexcept nogil:
     link.flux += twin.flux
     link.pull += twin.pull
     link.pull_squared += twin.pull_squared
+    link.edges += twin.edges
+    link.stretch += twin.stretch
+    link.level_sum += twin.level_sum
+    link.nearness |= twin.nearness
     link.saddle = min(link.saddle, twin.saddle)
     twin.gamma = INFINITY
+
+
+cdef inline void add_to_rim(Group* group, const Link* link, double times) noexcept nogil:
+    group.rim_flux += times * link.flux
+    group.rim_level_sum += times * link.level_sum
+
+
+cdef inline int is_mutual(const Site* a, const Site* b, ShortSpan span) noexcept nogil:
+    return span <= min(a.farthest, b.farthest)
 
 
 cdef inline void keep_crossing_edges(
@@ -90,17 +140,21 @@ cdef inline void keep_crossing_edges(
     land = job.wells.land
     cdef Py_ssize_t k = land.k
     cdef Py_ssize_t point, j, kept
-    cdef int32_t well
+    cdef int mutual, n_mutual
     for point in range(first, stop):
         near = land.near + point * k
-        well = land.sites[point].well
+        site = land.sites[point]
         kept = 0
+        n_mutual = 0
         for j in range(k):  # Each edge is written, and then counted or not, to avoid a branch.
             edge = near[j]
             other = &land.sites[edge.point]
+            mutual = is_mutual(&site, other, edge.span)
+            n_mutual += mutual
             near[kept] = edge
-            kept += (other.well > well) | ((other.well != well) & (edge.span > other.farthest))
+            kept += (other.well > site.well) | ((other.well != site.well) & (1 - mutual))
         job.n_crossing[point] = <int32_t>kept
+        land.texture[point].mutual = <float>n_mutual / <float>k
 
 
 cdef inline int32_t fetch_member(const Wells* wells, Py_ssize_t at) noexcept nogil:
@@ -142,10 +196,12 @@ cdef inline void sum_edges_of_well(
     cdef int64_t first = job.first_link[well]
     cdef int64_t unused = first
     cdef int64_t is_new
+    cdef int mutual
     cdef Py_ssize_t at, point, j
     cdef double mass, stretch, flux, radius
     for at in range(wells.start[well], wells.start[well + 1]):
         point = fetch_member(wells, at)
+        site = &land.sites[point]
         mass = mass_of(land, point)
         stretch = stretch_of(land, point)
         for j in range(job.n_crossing[point]):
@@ -158,9 +214,13 @@ cdef inline void sum_edges_of_well(
             unused += is_new
             link = &job.links[link_to[other.well]]
             link.end[1] = other.well
-            flux = one_way + (both_ways - one_way) * <int>(edge.span <= other.farthest)
-            radius = (land.sites[point].radius + other.radius) / 2
-            add_to_link(link, mass * flux, radius, stretch * widened(edge.span))
+            link.nearness |= nearness_of(site, other, edge.span, job.void_ratio)
+            mutual = is_mutual(site, other, edge.span)
+            flux = one_way + (both_ways - one_way) * mutual
+            radius = (widened(site.radius) + widened(other.radius)) / 2
+            add_to_link(
+                link, mass * (1 + mutual), mass * flux, radius, stretch * widened(edge.span)
+            )
 
 
 cdef inline void fill_links(
@@ -174,7 +234,7 @@ cdef inline void fill_links(
             job.links[number] = empty_link(well, well)
         sum_edges_of_well(job, well, job.seen + worker * job.wells.count)
         for number in range(job.first_link[well], job.first_link[well + 1]):
-            job.links[number].saddle = log(job.links[number].saddle)
+            finish_link(&job.links[number])
 
 
 cdef inline void fold_twin_links(
@@ -193,12 +253,19 @@ cdef inline void fold_twin_links(
                 break
 
 
+cdef inline double void_ratio(const Landscape* land) noexcept nogil:
+    """Chance leaves a gap of v neighbourhoods beside about one point in v to the power k."""
+    cdef double by_chance = (log_of(land.points.count) + JUMP_SURPRISE) / land.k
+    cdef double log_volume = max(log_of(VOID_VOLUME), by_chance)
+    return max(exp_of(log_volume * land.inverse_dimension), LEAST_JUMP)
+
+
 cdef inline Links link_wells(Workspace* ws, const Wells* wells) noexcept nogil:
     """Make the links and the wells' sums. This uses up the lists of neighbours."""
     land = wells.land
     cdef Py_ssize_t n_notes = worker_count(ws) * wells.count
     cdef Py_ssize_t well
-    cdef Links links = Links(items=NULL, count=0)
+    cdef Links links = Links(items=NULL, count=0, void_ratio=0)
     cdef LinkJob job
     job.wells = wells
     job.n_crossing = alloc_indices(ws, land.points.count)
@@ -207,6 +274,8 @@ cdef inline Links link_wells(Workspace* ws, const Wells* wells) noexcept nogil:
     if failed(ws):
         return links
 
+    links.void_ratio = void_ratio(land)
+    job.void_ratio = links.void_ratio
     memset(job.seen, -1, n_notes * sizeof(int32_t))
     parallel_ranges(ws, keep_crossing_edges, &job, land.points.count, POINTS_PER_TASK)
     parallel_ranges(ws, count_links, &job, wells.count, WELLS_PER_TASK)
@@ -221,18 +290,22 @@ cdef inline Links link_wells(Workspace* ws, const Wells* wells) noexcept nogil:
 
     memset(job.seen, -1, n_notes * sizeof(int32_t))
     parallel_ranges(ws, fill_links, &job, wells.count, WELLS_PER_TASK)
-    recycle(ws, land.closest, list_bytes(land.points, land.k))
+    recycle_lists(ws, land)
     parallel_ranges(ws, fold_twin_links, &job, wells.count, POINTS_PER_TASK)
-    return Links(items=job.links, count=count)
+    links.items = job.links
+    links.count = count
+    return links
 
 
 cdef inline void add_bridge(
     Links* links, const Landscape* land, Py_ssize_t a, Py_ssize_t b, double span
 ) noexcept nogil:
     """Link the wells of two points that no chain of neighbours joins."""
-    cdef double radius = (land.sites[a].radius + land.sites[b].radius) / 2
+    cdef double radius = (widened(land.sites[a].radius) + widened(land.sites[b].radius)) / 2
+    span = max(span, LEAST_SPAN)
     link = &links.items[links.count]
     link[0] = empty_link(land.sites[a].well, land.sites[b].well)
-    add_to_link(link, BRIDGE_FLUX, max(radius, span), span)
-    link.saddle = log(link.saddle)
+    link.nearness = nearness_of(&land.sites[a], &land.sites[b], shortened(span), links.void_ratio)
+    add_to_link(link, 1, BRIDGE_FLUX, max(radius, span), span)
+    finish_link(link)
     links.count += 1

@@ -1,13 +1,15 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """GHCPC's potential, summed over each point's neighbours, and the forest that it grows."""
 
-from libc.math cimport exp, log, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 
 from manifoldc.core.ghcpc.landscape cimport (
-    PARENT_CANDIDATES, POINTS_PER_TASK, Landscape, closest_length, inverse_dimension,
+    LEVEL_UNIT, PARENT_CANDIDATES, POINTS_PER_TASK, Landscape, closest_length, inverse_dimension,
+    shortened,
 )
 from manifoldc.core.runtime.checks cimport largest_magnitude
+from manifoldc.core.runtime.elementary cimport exp_of, log_of
 from manifoldc.core.runtime.memory cimport alloc_doubles
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.workspace cimport Workspace, failed
@@ -17,9 +19,13 @@ from manifoldc.core.space.points cimport Points
 cdef extern from *:
     """
     #define LEAST_WEIGHT_SHARE 1e-15
+    #define LEAST_PULL_SHARE 0.01
     """
     # A weight this far below the heaviest is lost in any sum, and a floor keeps its log finite.
     const double LEAST_WEIGHT_SHARE
+    # In its level, a point has at least this share of its neighbours' pull. Otherwise one
+    # sentinel row could shift the mean level of all.
+    const double LEAST_PULL_SHARE
 
 
 cdef inline bint weights_are_even(const Points* points) noexcept nogil:
@@ -55,6 +61,7 @@ cdef inline void apply_weights(Workspace* ws, Landscape* land) noexcept nogil:
     cdef Py_ssize_t point
     cdef double total_mass = 0
     cdef double total_fill = 0
+    cdef double total_weight = 0
     land.mass = alloc_doubles(ws, count)
     land.stretch = alloc_doubles(ws, count)
     if failed(ws):
@@ -63,7 +70,7 @@ cdef inline void apply_weights(Workspace* ws, Landscape* land) noexcept nogil:
     log_weight = land.stretch
     cdef double heaviest = largest_magnitude(land.points.weight, count)
     for point in range(count):
-        log_weight[point] = log(max(land.points.weight[point] / heaviest, LEAST_WEIGHT_SHARE))
+        log_weight[point] = log_of(max(land.points.weight[point] / heaviest, LEAST_WEIGHT_SHARE))
     parallel_ranges(ws, average_log_weights, land, count, POINTS_PER_TASK)
     if failed(ws):
         return
@@ -71,16 +78,18 @@ cdef inline void apply_weights(Workspace* ws, Landscape* land) noexcept nogil:
     log_mass = land.stretch
     for point in range(count):
         log_mass[point] = land.mass[point]
-        land.mass[point] = exp(log_mass[point])
+        land.mass[point] = exp_of(log_mass[point])
         total_mass += land.mass[point]
-        total_fill += land.fill[point]
+        total_fill += land.texture[point].fill
+        total_weight += land.points.weight[point]
+    land.mean_weight = total_weight / count
     cdef double power = inverse_dimension(total_fill / count)
-    cdef double log_mean = log(total_mass / count)
+    cdef double log_mean = log_of(total_mass / count)
     for point in range(count):
         land.mass[point] *= count / total_mass
-        land.stretch[point] = exp(power * (log_mean - log_mass[point]))
-        land.sites[point].radius *= land.stretch[point]
+        land.stretch[point] = exp_of(power * (log_mean - log_mass[point]))
         land.pull[point] /= land.stretch[point]
+        land.sites[point].radius = shortened(1 / land.pull[point])
 
 
 cdef inline void sum_potentials(
@@ -90,7 +99,7 @@ cdef inline void sum_potentials(
     land = <Landscape*>context
     cdef Py_ssize_t k = land.k
     cdef Py_ssize_t point, j
-    cdef double around
+    cdef double around, own
     pull = land.pull
     potential = land.potential
     for point in range(first, stop):
@@ -98,8 +107,13 @@ cdef inline void sum_potentials(
         for j in range(k):
             around += pull[land.near[point * k + j].point]
         potential[point] = around
-    for point in range(first, stop):  # In a loop of their own, the roots are vectorised.
-        potential[point] = -k * pull[point] * sqrt(k * pull[point] / potential[point])
+    for point in range(first, stop):  # In a loop of their own, the roots and logs are vectorised.
+        around = potential[point]
+        own = k * pull[point]
+        potential[point] = -own * sqrt(own / around)
+        land.texture[point].bump = <float>((own - around) / (own + around))
+        own = max(own, LEAST_PULL_SHARE * around)
+        land.texture[point].level = <float>(-log_of(own / (k * LEVEL_UNIT)))
 
 
 cdef inline void choose_parents(
@@ -107,13 +121,15 @@ cdef inline void choose_parents(
 ) noexcept nogil:
     """Hang each point from the nearest candidate of lower potential, or else from itself.
 
-    Which one that is cannot be predicted, so it is picked by arithmetic and not by a branch.
+    A parent is within the reach of both. Which one it is cannot be predicted, so it is picked by
+    arithmetic and not by a branch.
     """
     land = <Landscape*>context
     cdef Py_ssize_t n_candidates = min(<Py_ssize_t>PARENT_CANDIDATES, land.k)
     cdef Py_ssize_t point, other, j, best, is_lower, has_parent
     potential = land.potential
     rank = land.points.rank
+    sites = land.sites
     for point in range(first, stop):
         near = land.near + point * land.k
         best = -1
@@ -122,6 +138,7 @@ cdef inline void choose_parents(
             is_lower = potential[other] < potential[point]
             if potential[other] == potential[point]:
                 is_lower = rank[other] < rank[point]
+            is_lower &= near[j].span <= min(sites[point].reach, sites[other].reach)
             best += is_lower * (j - best)
         has_parent = best >= 0
         best = max(best, 0)
@@ -131,6 +148,9 @@ cdef inline void choose_parents(
 
 cdef inline void compute_local_potential(Workspace* ws, Landscape* land) noexcept nogil:
     """Give each point its potential and parent, once `measure_radii` has had every leaf."""
+    if failed(ws):
+        return
+    land.mean_weight = land.points.weight[0]
     if not weights_are_even(land.points):
         apply_weights(ws, land)
     parallel_ranges(ws, sum_potentials, land, land.points.count, POINTS_PER_TASK)

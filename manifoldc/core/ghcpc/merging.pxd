@@ -3,22 +3,31 @@
 
 It is a nearest-neighbour chain. It follows least links until two groups choose each other, which
 keeps the work in one place and needs no heap. Ever larger blocks of nearby wells do, on all
-threads, what they can alone.
+threads, what they can alone. Islands take no part in this, and are joined last.
 
 A *side* is a link as one of its groups sees it: twice the link's number, plus that group's end.
 """
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memcpy
 
-from manifoldc.core.ghcpc.gamma cimport Merge, describe_merge, gamma_squared
-from manifoldc.core.ghcpc.links cimport ONE_WAY_FLUX, Link, Links, fold_link
-from manifoldc.core.ghcpc.wells cimport Group, Wells, joined_groups
+from manifoldc.core.ghcpc.branches cimport (
+    Branch, BranchTree, branch_count, describe_merge, describe_seam, describe_well,
+    find_outer_seams, gamma_squared, nth_branch,
+)
+from manifoldc.core.ghcpc.islands cimport Islands
+from manifoldc.core.ghcpc.landscape cimport POINTS_PER_TASK
+from manifoldc.core.ghcpc.links cimport ONE_WAY_FLUX, Link, Links, add_to_rim, fold_link
+from manifoldc.core.ghcpc.wells cimport Group, Wells, absorb_group
+from manifoldc.core.runtime.elementary cimport log_of
 from manifoldc.core.runtime.memory cimport (
-    alloc, alloc_flags, alloc_indices, mark_scratch, release_scratch,
+    alloc, alloc_doubles, alloc_flags, alloc_indices, mark_scratch, release_scratch,
 )
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
 from manifoldc.core.runtime.progress cimport begin_step, task_interrupted
+from manifoldc.core.runtime.sets cimport find_set
+from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 cdef enum:
@@ -33,14 +42,6 @@ cdef enum:
     GROUPS_PER_CANCEL_CHECK = 4096
 
 
-cdef extern from *:
-    """
-    #define UNCOUNTED_DISCOUNT 1e-150
-    """
-    # This puts the merges of groups under min_cluster_size ahead of all others, in their order.
-    const double UNCOUNTED_DISCOUNT
-
-
 cdef struct Page:  # of a group's list of sides
     int32_t sides[PAGE_SIZE]
     int32_t count
@@ -52,28 +53,29 @@ cdef struct MergeJob:  # a group goes by the number of its heaviest part's well
     Py_ssize_t n_wells
     Link* links
     Group* groups
-    Merge* merges
+    BranchTree tree
+    int32_t* branch_of  # each living group
     Page* pages  # each group's first, and then the others
     int32_t* link_to  # from the group that is being made to each other group; otherwise -1
     int32_t* chain
     int32_t* active
     uint8_t* waiting  # whether a group needs something outside its block
+    int32_t* made  # the branches that a block has made, in order, from the block's first well on
+    int32_t* n_made  # by each block, under its first well
+    Py_ssize_t k
     double least_flux
-    double min_size
 
 
 cdef inline int32_t far_group(const MergeJob* job, int32_t side) noexcept nogil:
     return job.links[side >> 1].end[1 - (side & 1)]
 
 
-cdef inline bint merge_counts(const MergeJob* job, const Link* link) noexcept nogil:
-    return min(job.groups[link.end[0]].weight, job.groups[link.end[1]].weight) >= job.min_size
+cdef inline bint is_alive(const MergeJob* job, Py_ssize_t group) noexcept nogil:
+    return job.tree.into[group] < 0
 
 
 cdef inline void rate_link(const MergeJob* job, Link* link) noexcept nogil:
     link.gamma = gamma_squared(job.groups, link, job.least_flux)
-    if job.min_size > 0 and not merge_counts(job, link):
-        link.gamma *= UNCOUNTED_DISCOUNT
 
 
 cdef inline void rate_links(
@@ -150,42 +152,57 @@ cdef inline void rate_links_anew(MergeJob* job, int32_t group) noexcept nogil:
         page = page.next
 
 
-cdef inline void merge_along(MergeJob* job, Link* link) noexcept nogil:
+cdef inline int32_t make_branch(MergeJob* job, Link* link) noexcept nogil:
+    """Merge the groups at the ends of a link, and return the well of the lighter."""
     cdef int32_t heavy = link.end[0]
     cdef int32_t light = link.end[1]
     groups = job.groups
     if groups[light].mass > groups[heavy].mass:
         heavy, light = light, heavy
-    cdef double squared_gamma = gamma_squared(groups, link, job.least_flux)
-    job.merges[light] = describe_merge(&groups[heavy], &groups[light], link, squared_gamma)
-    job.merges[light].into = heavy
-    job.merges[light].counts = merge_counts(job, link)
+    cdef int32_t number = <int32_t>job.n_wells + light
+    branches = job.tree.branches
+    cdef float core = max(branches[job.branch_of[light]].core, branches[job.branch_of[heavy]].core)
+    seam = describe_seam(&groups[heavy], &groups[light], link, core, job.k)
+    absorb_group(&groups[heavy], &groups[light])
+    add_to_rim(&groups[heavy], link, -2)
+    describe_merge(
+        branches, number, job.branch_of[light], job.branch_of[heavy], &groups[heavy], seam
+    )
+    job.branch_of[heavy] = number
+    job.tree.into[light] = heavy
     link.gamma = INFINITY
-    groups[heavy] = joined_groups(&groups[heavy], &groups[light])
-    join_pages(job, heavy, light)
-    rate_links_anew(job, heavy)
+    return light
 
 
-cdef inline void follow_chain(MergeJob* job, int32_t* chain, Py_ssize_t room) noexcept nogil:
-    """Merge along least links from chain[0], until that group has merged or must wait."""
+cdef inline void merge_along(MergeJob* job, Link* link, Py_ssize_t block) noexcept nogil:
+    cdef int32_t light = make_branch(job, link)
+    job.made[block + job.n_made[block]] = <int32_t>job.n_wells + light
+    job.n_made[block] += 1
+    join_pages(job, job.tree.into[light], light)
+    rate_links_anew(job, job.tree.into[light])
+
+
+cdef inline void follow_chain(MergeJob* job, Py_ssize_t block, Py_ssize_t room) noexcept nogil:
+    """Merge along least links from the start of a block's chain, until it has merged or waits."""
+    chain = job.chain + block
     cdef Py_ssize_t depth = 1
     cdef Py_ssize_t at
     cdef int32_t side = -1  # of the last group on the chain, if it is known
     cdef int32_t other, side_back
     while depth > 0:
-        if job.merges[chain[depth - 1]].into >= 0:  # After merges, a group can be on it twice.
+        if not is_alive(job, chain[depth - 1]):  # After merges, a group can be on it twice.
             depth -= 1
             continue
         if side < 0:
             side = least_side(job, chain[depth - 1])
-        if side < 0 or job.waiting[far_group(job, side)]:  # The very last group waits for good.
+        if side < 0 or job.waiting[far_group(job, side)]:  # A whole island waits for good.
             for at in range(depth):
                 job.waiting[chain[at]] = True
             return
         other = far_group(job, side)
         side_back = least_side(job, other)
         if side_back == side ^ 1:
-            merge_along(job, &job.links[side >> 1])
+            merge_along(job, &job.links[side >> 1], block)
             depth -= 1
             side = -1
         else:
@@ -221,9 +238,9 @@ cdef inline void merge_block(
     cdef Py_ssize_t well, at, kept
     cdef int32_t group
     active = job.active + first
-    chain = job.chain + first
+    job.n_made[first] = 0
     for well in range(first, stop):
-        if job.merges[well].into < 0:
+        if is_alive(job, well):
             job.waiting[well] = not is_last_block and leaves_block(job, well, first, stop)
             active[n_active] = <int32_t>well
             n_active += 1
@@ -233,29 +250,41 @@ cdef inline void merge_block(
             if (at + 1) % GROUPS_PER_CANCEL_CHECK == 0 and task_interrupted(job.ws, worker):
                 return
             group = active[at]
-            if job.merges[group].into < 0 and not job.waiting[group]:
+            if is_alive(job, group) and not job.waiting[group]:
                 active[kept] = group
                 kept += 1
-                chain[0] = group
-                follow_chain(job, chain, stop - first)
+                job.chain[first] = group
+                follow_chain(job, first, stop - first)
         n_active = kept
 
 
-cdef inline void start_groups(MergeJob* job, const Wells* wells, Py_ssize_t n_links) noexcept nogil:
-    """Make a group of each well, and list its sides."""
-    cdef Py_ssize_t well, number, end
-    for well in range(wells.count):
-        job.groups[well] = wells.groups[well]
-        job.merges[well].into = -1
+cdef inline void start_groups(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    """Make each well a group and a branch."""
+    job = <MergeJob*>context
+    cdef Py_ssize_t well
+    for well in range(first, stop):
+        describe_well(&job.groups[well], &job.tree.branches[well])
+        job.branch_of[well] = <int32_t>well
+        job.tree.into[well] = -1
         job.link_to[well] = -1
         job.pages[well].count = 0
         job.pages[well].next = NULL
-    spare = job.pages + wells.count
+
+
+cdef inline void list_sides(
+    MergeJob* job, Py_ssize_t n_links, const int32_t* island
+) noexcept nogil:
+    """List each group's sides of the links within its island."""
+    cdef Py_ssize_t number, end
+    spare = job.pages + job.n_wells
     for number in range(n_links):
-        if job.links[number].gamma == INFINITY:
+        link = &job.links[number]
+        if link.gamma == INFINITY or island[link.end[0]] != island[link.end[1]]:
             continue
         for end in range(2):
-            page = &job.pages[job.links[number].end[end]]
+            page = &job.pages[link.end[end]]
             if page.count == PAGE_SIZE:
                 spare[0] = page[0]
                 page.count = 0
@@ -273,35 +302,97 @@ cdef inline Py_ssize_t first_block_size(Py_ssize_t n_wells) noexcept nogil:
     return ceil_div(n_wells, n_blocks)
 
 
-cdef inline Merge* merge_wells(
-    Workspace* ws, const Wells* wells, const Links* links, double min_size
+cdef inline Py_ssize_t merge_within_islands(Workspace* ws, MergeJob* job) noexcept nogil:
+    """Run the rounds of blocks, list the branches that they make, and return how many."""
+    cdef Py_ssize_t size = first_block_size(job.n_wells)
+    cdef Py_ssize_t n_listed = 0
+    cdef Py_ssize_t block, first
+    while True:
+        parallel_ranges(ws, merge_block, job, job.n_wells, size)
+        if failed(ws):
+            return 0
+        for block in range(ceil_div(job.n_wells, size)):
+            first = block * size
+            memcpy(job.tree.order + n_listed, job.made + first, job.n_made[first] * sizeof(int32_t))
+            n_listed += job.n_made[first]
+        if size >= job.n_wells:
+            return n_listed
+        size = min(size * BLOCK_GROWTH, job.n_wells)
+
+
+cdef inline void join_islands(
+    Workspace* ws, MergeJob* job, Py_ssize_t n_links, Py_ssize_t n_listed
 ) noexcept nogil:
-    """Return what became of each well's group. The links must connect all the wells."""
+    """Merge along the links that are left, lowest saddle first."""
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t i, well
+    cdef int32_t light
+    order = alloc_indices(ws, n_links)
+    saddle = alloc_doubles(ws, n_links)
+    group_of = alloc_indices(ws, job.n_wells)
+    if failed(ws):
+        return
+    for well in range(job.n_wells):
+        group_of[well] = <int32_t>well if is_alive(job, well) else job.tree.into[well]
+    for i in range(n_links):
+        if job.links[i].gamma < INFINITY:
+            saddle[i] = job.links[i].saddle
+            order[count] = <int32_t>i
+            count += 1
+    sort_by(ws, order, count, saddle)
+    for i in range(count):
+        link = &job.links[order[i]]
+        link.end[0] = find_set(group_of, link.end[0])
+        link.end[1] = find_set(group_of, link.end[1])
+        if link.end[0] != link.end[1]:
+            rate_link(job, link)
+            light = make_branch(job, link)
+            group_of[light] = job.tree.into[light]
+            job.tree.branches[job.n_wells + light].seam.spans_islands = True
+            job.tree.order[n_listed] = <int32_t>job.n_wells + light
+            n_listed += 1
+
+
+cdef inline BranchTree merge_wells(
+    Workspace* ws, const Wells* wells, const Links* links, const Islands* islands
+) noexcept nogil:
+    """Grow the tree. The links must connect all the wells. They and the groups are used up."""
     cdef Py_ssize_t count = wells.count
     cdef MergeJob job
     job.ws = ws
     job.n_wells = count
     job.links = links.items
-    job.least_flux = ONE_WAY_FLUX / wells.land.k
-    job.min_size = min_size
-    job.merges = <Merge*>alloc(ws, count, sizeof(Merge))
+    job.groups = wells.groups
+    job.k = wells.land.k
+    job.least_flux = ONE_WAY_FLUX / job.k
+    job.tree.n_wells = count
+    job.tree.root = 0
+    job.tree.log_k = <float>log_of(job.k)
+    job.tree.branches = <Branch*>alloc(ws, 2 * count, sizeof(Branch))
+    job.tree.order = alloc_indices(ws, count)
+    job.tree.into = alloc_indices(ws, count)
     since = mark_scratch(ws)
-    job.groups = <Group*>alloc(ws, count, sizeof(Group))
     job.pages = <Page*>alloc(ws, count + 2 * links.count // PAGE_SIZE, sizeof(Page))
+    job.branch_of = alloc_indices(ws, count)
     job.link_to = alloc_indices(ws, count)
     job.chain = alloc_indices(ws, count)
     job.active = alloc_indices(ws, count)
+    job.made = alloc_indices(ws, count)
+    job.n_made = alloc_indices(ws, count)
     job.waiting = alloc_flags(ws, count)
+    parallel_ranges(ws, start_groups, &job, count, POINTS_PER_TASK)
     if failed(ws):
-        return NULL
+        return job.tree
 
-    start_groups(&job, wells, links.count)
+    list_sides(&job, links.count, islands.of_well)
     parallel_ranges(ws, rate_links, &job, links.count, LINKS_PER_TASK)
     begin_step(ws, 0.5)
-    cdef Py_ssize_t size = first_block_size(count)
-    while size < count:
-        parallel_ranges(ws, merge_block, &job, count, size)
-        size *= BLOCK_GROWTH
-    parallel_ranges(ws, merge_block, &job, count, count)
+    cdef Py_ssize_t n_listed = merge_within_islands(ws, &job)
+    if n_listed < count - 1:
+        join_islands(ws, &job, links.count, n_listed)
+    if failed(ws):
+        return job.tree
+    job.tree.root = nth_branch(&job.tree, branch_count(&job.tree) - 1)
+    find_outer_seams(&job.tree)
     release_scratch(ws, since)
-    return job.merges
+    return job.tree

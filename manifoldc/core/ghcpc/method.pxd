@@ -1,144 +1,222 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """GHCPC: HCPC's stages along the neighbour graph. docs/ghcpc.md gives the reasons."""
 
-from libc.math cimport ldexp
-from libc.stdint cimport int32_t
+from libc.stdint cimport uint8_t
 
-from manifoldc.core.ghcpc.gamma cimport Merge
-from manifoldc.core.ghcpc.landscape cimport Landscape, measure_radii, new_landscape
-from manifoldc.core.ghcpc.links cimport Links, add_bridge, link_wells
+from manifoldc.core.ghcpc.background cimport SURE_LOG_SCORE, assign_wells, score_points
+from manifoldc.core.ghcpc.bridges cimport bridge_pieces
+from manifoldc.core.ghcpc.choice cimport choose_again, choose_first
+from manifoldc.core.ghcpc.contacts cimport copy_links
+from manifoldc.core.ghcpc.hierarchy cimport list_merges, suggest_counts
+from manifoldc.core.ghcpc.islands cimport LEAST_GROUP_ROWS, Parts, find_islands, find_parts
+from manifoldc.core.ghcpc.knots cimport find_knots
+from manifoldc.core.ghcpc.landscape cimport Landscape, find_radii, recycle_lists
+from manifoldc.core.ghcpc.limits cimport apply_limits
+from manifoldc.core.ghcpc.links cimport Link, Links, link_wells
 from manifoldc.core.ghcpc.local_potential cimport compute_local_potential
 from manifoldc.core.ghcpc.merging cimport merge_wells
-from manifoldc.core.ghcpc.outliers cimport find_outliers
-from manifoldc.core.ghcpc.persistence cimport count_clusters, order_by_height
-from manifoldc.core.ghcpc.wells cimport Wells, find_wells
-from manifoldc.core.graph.boruvka cimport link_groups
-from manifoldc.core.graph.edges cimport add_edge, alloc_edges
-from manifoldc.core.graph.sparse_input cimport link_sparse_groups, sparse_neighbors
-from manifoldc.core.model.fit cimport Fit
-from manifoldc.core.runtime.memory cimport (
-    alloc_flags, alloc_range, alloc_zeros, mark_scratch, release_scratch,
+from manifoldc.core.ghcpc.partition cimport (
+    Partition, carry_back, declare_noise, make_partition, partition_of_one,
 )
-from manifoldc.core.runtime.progress cimport begin_stage, begin_step
-from manifoldc.core.runtime.sets cimport find_set, new_disjoint_sets, unite
+from manifoldc.core.ghcpc.piles cimport (
+    flag_all_piles, flag_lone_piles, is_a_few_piles, make_clusters_of_piles,
+)
+from manifoldc.core.ghcpc.repeats cimport (
+    GROUPS, REPEATS_IF_CLUSTERED, Folded, Reading, fold_knots, read_knots, release_lone_knots,
+    shows_clusters,
+)
+from manifoldc.core.ghcpc.rounding cimport spread_rounded_axes
+from manifoldc.core.ghcpc.small_groups cimport find_small_groups
+from manifoldc.core.ghcpc.wells cimport Wells, find_wells
+from manifoldc.core.graph.sparse_input cimport SparseInput
+from manifoldc.core.header cimport mc_options
+from manifoldc.core.model.fit cimport Fit
+from manifoldc.core.potential.tree cimport EdgeWeightedTree
+from manifoldc.core.runtime.elementary cimport exp_of
+from manifoldc.core.runtime.memory cimport alloc_flags, alloc_range, alloc_zeros, recycle
+from manifoldc.core.runtime.progress cimport begin_stage
 from manifoldc.core.runtime.workspace cimport Workspace, failed
-from manifoldc.core.space.metric cimport TOP_EXPONENT, lengths_are_squares, span_of
-from manifoldc.core.space.neighbors cimport find_neighbors
+from manifoldc.core.space.points cimport Points
+
+cdef enum:
+    # Points are folded or spread at most this often: for rounding error, jitter and stripes.
+    MOST_RETRIES = 3
+
+
+cdef struct Terrain:  # The members point at each other, so it is never copied.
+    Landscape land
+    Wells wells
+    Links links
+    Parts parts
+    bint is_a_few_piles
+    bint holds_no_results  # in the memory that its lists of neighbours had
 
 
 cdef inline void ghcpc(Workspace* ws, Fit* fit) noexcept nogil:
-    cdef Py_ssize_t done
-    fit.potential_exponent = fit.points.space.exponent
-    fit.height_exponent = 0
-    if fit.points.count == 1:
-        fit_one_point(ws, fit)
+    cdef Terrain terrain
+    cdef const SparseInput* sparse = NULL
+    cdef Py_ssize_t retries = MOST_RETRIES
+    if fit.sparse.graph.n_nodes > 0:  # A graph cannot be searched again.
+        sparse = &fit.sparse
+        retries = 0
+    partition = partition_points(ws, &fit.points, sparse, fit.options, retries, &terrain)
+    if failed(ws):
         return
+    if terrain.holds_no_results:
+        recycle_lists(ws, &terrain.land)
+    flag_noise(ws, fit, &partition)
+    if failed(ws):
+        return
+    apply_limits(ws, fit, &partition)
+    if failed(ws):
+        return
+    list_merges(ws, fit, &partition)
+    suggest_counts(ws, fit, &partition.joins)
+    keep_results(ws, fit, &partition, &terrain.land)
+
+
+cdef inline Partition partition_points(
+    Workspace* ws, const Points* points, const SparseInput* sparse, const mc_options* options,
+    Py_ssize_t retries, Terrain* terrain,
+) noexcept nogil:
+    """Cluster the points, or else stand-ins for them that have no stripes or near copies."""
+    cdef Folded folded
+    cdef Terrain again
+    cdef Partition trial
+    terrain.holds_no_results = False
+    if failed(ws) or points.count == 1:
+        return partition_of_one(ws, points)
 
     # Steps 1 and 2: the local potential, and the forest whose trees are wells.
+    survey_points(ws, points, sparse, options.n_neighbors, terrain)
+    if retries > 0 and not failed(ws) and spread_rounded_axes(ws, &terrain.land, &folded):
+        trial = partition_points(ws, &folded.points, NULL, options, retries - 1, &again)
+        return carry_back(ws, &trial, points, folded.stand_in)
+
+    # Step 3: links between wells, and the parts that they make.
+    link_terrain(ws, terrain)
+    if retries > 0 and not failed(ws):
+        if fold_repeats(ws, terrain, options, retries, &folded, &trial):
+            return carry_back(ws, &trial, points, folded.stand_in)
+
+    # Steps 4 to 6: merge the wells, and choose the clusters and the background.
+    return choose_partition(ws, terrain)
+
+
+cdef inline void survey_points(
+    Workspace* ws, const Points* points, const SparseInput* sparse, size_t n_neighbors,
+    Terrain* terrain,
+) noexcept nogil:
     begin_stage(ws, "neighbors")
-    land = find_radii(ws, fit)
+    terrain.land = find_radii(ws, points, sparse, n_neighbors)
     begin_stage(ws, "wells")
-    compute_local_potential(ws, &land)
-    fit.potential = land.potential
-    fit.tree = land.tree
-    wells = find_wells(ws, &land)
+    find_small_groups(ws, &terrain.land)
+    compute_local_potential(ws, &terrain.land)
+    terrain.is_a_few_piles = not failed(ws) and is_a_few_piles(&terrain.land)
 
-    # Step 3: links between wells, and bridges where the graph falls apart.
-    links = link_wells(ws, &wells)
+
+cdef inline void link_terrain(Workspace* ws, Terrain* terrain) noexcept nogil:
+    terrain.wells = find_wells(ws, &terrain.land)
+    terrain.links = link_wells(ws, &terrain.wells)
     begin_stage(ws, "linkage")
-    bridge_parts(ws, fit, &wells, &links)
+    bridge_pieces(ws, &terrain.wells, &terrain.links)
+    terrain.parts = find_parts(ws, &terrain.wells, &terrain.links)
 
-    # Steps 4 and 5: merge the wells, and choose the count.
+
+cdef inline bint fold_repeats(
+    Workspace* ws, const Terrain* terrain, const mc_options* options, Py_ssize_t retries,
+    Folded* folded, Partition* trial,
+) noexcept nogil:
+    """If some knots are repeated rows, leave the clusters of the folded points in `trial`."""
+    cdef Terrain again
+    knots = find_knots(ws, &terrain.wells, &terrain.links, &terrain.parts)
+    if knots.census.count == 0:
+        return False
+    cdef Reading reading = read_knots(ws, &knots)
+    if reading == GROUPS:
+        return False
+    fold_knots(ws, &knots, folded)
+    trial[0] = partition_points(ws, &folded.points, NULL, options, retries - 1, &again)
+    if failed(ws) or (reading == REPEATS_IF_CLUSTERED and not shows_clusters(trial)):
+        return False
+    if not release_lone_knots(ws, &knots, folded, trial):
+        return True
+    if knots.census.count == 0:
+        return False
+    fold_knots(ws, &knots, folded)
+    trial[0] = partition_points(ws, &folded.points, NULL, options, 0, &again)
+    return True
+
+
+cdef inline Partition choose_partition(Workspace* ws, Terrain* terrain) noexcept nogil:
+    wells = &terrain.wells
     begin_stage(ws, "merging")
-    merges = merge_wells(ws, &wells, &links, fit.options.min_cluster_size)
-    order = order_by_height(ws, merges, wells.count)
-    fit.n_clusters = count_clusters(ws, &wells, merges, order)
+    contacts = copy_links(ws, wells, &terrain.links)
+    islands = find_islands(ws, wells, &terrain.links, &contacts, &terrain.parts)
+    tree = merge_wells(ws, wells, &terrain.links, &islands)
 
-    # Step 6: noise. It goes by the automatic count, so that every cut has the same noise.
-    clusters = new_disjoint_sets(ws, wells.count)
+    begin_stage(ws, "clusters")
+    choice = choose_first(ws, &terrain.land, &tree, &islands)
+    choose_again(ws, &choice)
+    members = assign_wells(ws, wells, &contacts, &choice)
+    # The results must outlast the tree, whose memory `ghcpc` recycles.
+    recycle(ws, terrain.links.items, terrain.links.count * sizeof(Link))
+    terrain.holds_no_results = True
+    partition = make_partition(ws, &members, &contacts, score_points(ws, &members))
+    if failed(ws):
+        return partition
+
+    cdef const uint8_t* is_pile = NULL
+    if terrain.is_a_few_piles:
+        is_pile = flag_all_piles(ws, &partition)
+    elif terrain.land.mass != NULL:
+        is_pile = flag_lone_piles(ws, &partition)
+    if is_pile != NULL:
+        make_clusters_of_piles(ws, &partition, is_pile)
+    return partition
+
+
+cdef inline void flag_noise(Workspace* ws, Fit* fit, Partition* partition) noexcept nogil:
+    """Noise goes by the automatic clusters, so that every cut has the same."""
+    cdef Py_ssize_t point
+    cdef bint is_alone
+    graph = &fit.sparse.graph
+    fit.noise = alloc_flags(ws, fit.points.count)
     if failed(ws):
         return
-    for done in range(wells.count - fit.n_clusters):
-        unite(clusters, order[done], merges[order[done]].into)
-    outliers = find_outliers(ws, &wells, clusters)
-    fit.outlier_score = outliers.score
-    fit.noise = outliers.noise
-    fit.reach = outliers.reach
-    list_merges(ws, fit, &wells, merges, order)
-
-
-cdef inline void fit_one_point(Workspace* ws, Fit* fit) noexcept nogil:
-    zero = <double*>alloc_zeros(ws, 1, sizeof(double))
-    fit.potential = zero
-    fit.outlier_score = zero
-    fit.reach = zero
-    fit.tree.parent = alloc_range(ws, 1)
-    fit.tree.rho = zero
-    fit.noise = alloc_flags(ws, 1)
-    fit.n_clusters = 1
-
-
-cdef inline Landscape find_radii(Workspace* ws, const Fit* fit) noexcept nogil:
-    cdef Py_ssize_t k = min(<Py_ssize_t>fit.options.n_neighbors, fit.points.count - 1)
-    begin_step(ws, 1)
-    if fit.sparse.graph.n_nodes == 0:
-        land = new_landscape(ws, &fit.points, k)
-        find_neighbors(ws, &fit.points, k, measure_radii, &land)
-    else:
-        land = new_landscape(ws, &fit.points, min(k, fit.sparse.usual_degree))
-        sparse_neighbors(ws, &fit.sparse, land.k, measure_radii, &land)
-    return land
-
-
-cdef inline void bridge_parts(
-    Workspace* ws, const Fit* fit, const Wells* wells, Links* links
-) noexcept nogil:
-    """Join by minimum linkage the parts of the neighbour graph that no edge joins."""
-    cdef Py_ssize_t n_parts = wells.count
-    cdef Py_ssize_t i, point
-    since = mark_scratch(ws)
-    parts = new_disjoint_sets(ws, wells.count)
-    if failed(ws):
-        return
-    for i in range(links.count):
-        if unite(parts, links.items[i].end[0], links.items[i].end[1]):
-            n_parts -= 1
-    if n_parts == 1:
-        release_scratch(ws, since)
-        return
-
-    sets = new_disjoint_sets(ws, fit.points.count)
-    bridges = alloc_edges(ws, n_parts)
-    if failed(ws):
-        return
+    if graph.n_nodes > 1:
+        for point in range(fit.points.count):
+            is_alone = graph.offsets[point] == graph.offsets[point + 1]
+            if is_alone and fit.points.weight[point] < LEAST_GROUP_ROWS:
+                declare_noise(partition, point, exp_of(SURE_LOG_SCORE))
     for point in range(fit.points.count):
-        unite(sets, point, wells.root[find_set(parts, wells.land.sites[point].well)])
-    if fit.sparse.graph.n_nodes == 0:
-        link_groups(ws, &fit.points, sets, &bridges)
-    else:
-        link_sparse_groups(ws, &fit.sparse, sets, &bridges)
-    for i in range(bridges.count):
-        bridge = bridges.items[i]
-        add_bridge(links, wells.land, bridge.a, bridge.b, span_of(&fit.points.space, bridge.length))
-    release_scratch(ws, since)
+        fit.noise[point] = partition.scores.outlier_score[point] > fit.options.noise_threshold
 
 
-cdef inline void list_merges(
-    Workspace* ws, Fit* fit, const Wells* wells, const Merge* merges, const int32_t* order
+cdef inline void keep_results(
+    Workspace* ws, Fit* fit, const Partition* partition, const Landscape* land
 ) noexcept nogil:
-    """Points join their parents before any well joins another."""
-    cdef Py_ssize_t n = fit.points.count
-    cdef Py_ssize_t point, done
-    # The heights between wells have no units, so these lengths lose theirs.
-    cdef int power = 2 if lengths_are_squares(&fit.points.space) else 1
-    cdef double per_unit = ldexp(1, -power * TOP_EXPONENT)
-    fit.merges = alloc_edges(ws, n)
-    fit.n_unsorted = n - wells.count
-    if failed(ws):
-        return
-    for point in range(n):  # A root's edge is written and taken back, to avoid a branch.
-        add_edge(&fit.merges, point, fit.tree.parent[point], fit.tree.rho[point] * per_unit)
-        fit.merges.count -= fit.tree.parent[point] == point
-    for done in range(wells.count - 1):
-        merge = &merges[order[done]]
-        add_edge(&fit.merges, wells.root[order[done]], wells.root[merge.into], merge.height)
+    """The potentials and parents are those of the caller's own points, never of stand-ins."""
+    fit.potential_exponent = fit.points.space.exponent
+    fit.height_exponent = 0
+    fit.outlier_score = partition.scores.outlier_score
+    fit.probability = partition.scores.probability
+    fit.reach = partition.scores.reach
+    fit.automatic_label = partition.label
+    fit.sureness = partition.sureness
+    fit.n_automatic_labels = partition.n_clusters
+    if fit.points.count > 1:
+        fit.potential = land.potential
+        fit.tree = land.tree
+    else:
+        fit.potential = <double*>alloc_zeros(ws, 1, sizeof(double))
+        fit.tree = EdgeWeightedTree(parent=alloc_range(ws, 1), rho=fit.potential)
+    if fit.options.noise_threshold != 1 and not failed(ws):
+        scale_reach(fit)
+
+
+cdef inline void scale_reach(Fit* fit) noexcept nogil:
+    cdef Py_ssize_t point
+    for point in range(fit.points.count):
+        if fit.reach[point] > 0:
+            fit.reach[point] *= fit.options.noise_threshold

@@ -1,11 +1,10 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """Wells: the trees of GHCPC's forest, numbered, with their members and their sums."""
 
-from libc.math cimport log
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from manifoldc.core.ghcpc.landscape cimport Landscape, mass_of
+from manifoldc.core.ghcpc.landscape cimport Landscape, level_of, mass_of, recycle_closest
 from manifoldc.core.runtime.memory cimport alloc, alloc_indices
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
@@ -16,12 +15,19 @@ cdef enum:
 
 cdef struct Group:  # a well, or several that have merged
     double mass
-    # These three are summed over the points, by mass.
+    double level  # of its typical radius, which is mass / pull
+    double weight
+    # These are summed over its points, by mass. `Texture` describes the last five.
     double pull
     double pull_squared
-    double fill
-    double weight
-    double level  # the log of its typical radius, which is mass / pull
+    double level_sum
+    float fill
+    float fine
+    float rough  # the square of the bump
+    float mutual
+    # These are summed over the links that leave it.
+    double rim_flux
+    double rim_level_sum
 
 
 cdef struct Wells:
@@ -33,15 +39,20 @@ cdef struct Wells:
     Group* groups
 
 
-cdef inline Group joined_groups(const Group* a, const Group* b) noexcept nogil:
-    return Group(
-        mass=a.mass + b.mass,
-        pull=a.pull + b.pull,
-        pull_squared=a.pull_squared + b.pull_squared,
-        fill=a.fill + b.fill,
-        weight=a.weight + b.weight,
-        level=log((a.mass + b.mass) / (a.pull + b.pull)),
-    )
+cdef inline void absorb_group(Group* group, const Group* other) noexcept nogil:
+    """Add up two groups. The link between them is still counted in the rim, twice."""
+    group.mass += other.mass
+    group.weight += other.weight
+    group.pull += other.pull
+    group.pull_squared += other.pull_squared
+    group.level_sum += other.level_sum
+    group.fill += other.fill
+    group.fine += other.fine
+    group.rough += other.rough
+    group.mutual += other.mutual
+    group.rim_flux += other.rim_flux
+    group.rim_level_sum += other.rim_level_sum
+    group.level = level_of(group.mass / group.pull)
 
 
 cdef inline void number_roots(Wells* wells) noexcept nogil:
@@ -54,7 +65,6 @@ cdef inline void number_roots(Wells* wells) noexcept nogil:
         wells.root[count] = <int32_t>point
         land.sites[point].well = <int32_t>(is_root * (count + 1) - 1)
         count += is_root
-    wells.count = count
 
 
 cdef inline int32_t join_well(const Landscape* land, Py_ssize_t point) noexcept nogil:
@@ -103,24 +113,35 @@ cdef inline void sum_well(const Wells* wells, Py_ssize_t well) noexcept nogil:
         group.mass += mass
         group.pull += mass * pull
         group.pull_squared += mass * pull * pull
-        group.fill += mass * land.fill[point]
+        texture = &land.texture[point]
+        group.level_sum += mass * texture.level
+        group.fill += <float>mass * texture.fill
+        group.fine += <float>mass * texture.fine
+        group.rough += <float>mass * texture.bump * texture.bump
+        group.mutual += <float>mass * texture.mutual
         group.weight += land.points.weight[point]
-    group.level = log(group.mass / group.pull)
+    group.level = level_of(group.mass / group.pull)
     wells.groups[well] = group
 
 
 cdef inline Wells find_wells(Workspace* ws, const Landscape* land) noexcept nogil:
     """Number the wells and list their members. Their sums are made along with their links."""
     cdef Py_ssize_t n = land.points.count
+    cdef Py_ssize_t point
     cdef Wells wells
     memset(&wells, 0, sizeof(Wells))
     wells.land = land
-    wells.root = alloc_indices(ws, n)
+    if failed(ws):
+        return wells
+    for point in range(n):
+        wells.count += land.tree.parent[point] == point
+    recycle_closest(ws, land)
+    wells.root = alloc_indices(ws, wells.count + 1)
     wells.members = alloc_indices(ws, n)
-    wells.start = alloc_indices(ws, n + 2)
+    wells.start = alloc_indices(ws, wells.count + 2)
+    wells.groups = <Group*>alloc(ws, wells.count, sizeof(Group))
     if failed(ws):
         return wells
     number_roots(&wells)
     list_members(&wells)
-    wells.groups = <Group*>alloc(ws, wells.count, sizeof(Group))
     return wells

@@ -238,6 +238,8 @@ cdef inline void find_paths(
     """Fill the matrices of `paths`, with a row for each of its sources."""
     cdef Py_ssize_t n = graph.n_nodes
     cdef Py_ssize_t n_nearest = n
+    if failed(ws):  # The count of nodes may then be too large to multiply.
+        return
     if 0 < paths.n_nearest < graph.n_nodes:
         n_nearest = paths.n_nearest
     job = new_path_job(ws, graph, n_nearest)

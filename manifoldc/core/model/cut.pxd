@@ -6,6 +6,7 @@ A fit cuts the hierarchy of its points, which is quicker because they lie in tre
 """
 
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memset
 
 from manifoldc.core.graph.edges cimport Edge, Edges, sort_edges
 from manifoldc.core.header cimport MC_TOO_FEW_POINTS, mc_model
@@ -168,6 +169,9 @@ cdef inline void cut_model(
 ) noexcept nogil:
     """Label the rows of a model that has passed `check_hierarchy`."""
     cdef Hierarchy rows
+    if n_clusters == 0:
+        memset(labels, -1, model.n_rows * sizeof(int32_t))
+        return
     rows.n_members = model.n_rows
     rows.weight = model.weights
     rows.rank = model.rank

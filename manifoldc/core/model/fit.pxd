@@ -2,7 +2,7 @@
 """What a clustering method works on and fills in, and the steps that methods share."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from manifoldc.core.graph.edges cimport Edges
@@ -54,12 +54,20 @@ cdef struct Fit:
     uint8_t* noise
     double* outlier_score
     double* reach  # the span beyond which a new row is noise; set whenever `noise` is
+    double* probability
+
+    # How sure the method is of its own clusters; NULL if it cannot say.
+    int32_t* automatic_label  # for each point; not all labels need be in use
+    float* sureness  # for each such label, from 0 to 1
+    Py_ssize_t n_automatic_labels
+    int32_t* suggested_counts
+    Py_ssize_t n_suggested
 
     # The hierarchy.
     Edges merges  # a spanning tree in order of merging, whose lengths are the heights
     Py_ssize_t n_unsorted  # how many of the first merges are still to be sorted by length
     int height_exponent  # the caller's heights are these times 2 ** height_exponent
-    Py_ssize_t n_clusters  # the method's own count
+    Py_ssize_t n_clusters  # the method's own count; 0 if every point is noise
 
 
 # A clustering method fills in a fit that has been started.

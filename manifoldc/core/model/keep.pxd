@@ -5,16 +5,16 @@ To keep a new result for each row, add a line to `keep_row_results`.
 """
 
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from manifoldc.core.model.cut cimport cut_fit, hide_noise
 from manifoldc.core.model.fit cimport Fit
 from manifoldc.core.model.row_results cimport (
     INTEGER_COLUMN, LENGTH_COLUMN, NOISE_COLUMN, OUTLIER_SCORE_COLUMN, PARENT_COLUMN,
-    POTENTIAL_COLUMN, RHO_COLUMN, SPAN_COLUMN, ColumnKind, ResultTable, add_column,
-    new_result_table, spread_to_rows, to_callers_units, value_size,
+    POTENTIAL_COLUMN, PROBABILITY_COLUMN, RHO_COLUMN, SPAN_COLUMN, ColumnKind, ResultTable,
+    add_column, new_result_table, spread_to_rows, to_callers_units, value_size,
 )
-from manifoldc.core.runtime.memory cimport alloc_in, alloc_indices
+from manifoldc.core.runtime.memory cimport alloc_in, alloc_indices, alloc_zeros
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.metric cimport power_of_two, times_power
@@ -72,6 +72,7 @@ cdef inline void keep_row_results(
     model.noise = <uint8_t*>keep_column(ws, &table, NOISE_COLUMN, fit.noise)
     model.reach = <double*>keep_column(ws, &table, SPAN_COLUMN, fit.reach)
     model.outlier_score = <double*>keep_column(ws, &table, OUTLIER_SCORE_COLUMN, fit.outlier_score)
+    model.probabilities = <double*>keep_column(ws, &table, PROBABILITY_COLUMN, fit.probability)
     spread_to_rows(ws, &table)
 
 
@@ -90,7 +91,8 @@ cdef inline void keep_centers(
     cdef Py_ssize_t point, label
     cdef bint hides_noise = fit.noise != NULL and not fit.options.assign_noise
     centers = <int32_t*>alloc_kept(ws, n_clusters, sizeof(int32_t))
-    if failed(ws):
+    ws.model.centers = centers
+    if failed(ws) or n_clusters == 0:
         return
     for label in range(n_clusters):
         centers[label] = -1
@@ -101,7 +103,39 @@ cdef inline void keep_centers(
                 centers[label] = <int32_t>point
     for label in range(n_clusters):
         centers[label] = fit.points.origin[centers[label]]
-    ws.model.centers = centers
+
+
+cdef inline void keep_cluster_scores(
+    Workspace* ws, const Fit* fit, const int32_t* point_labels
+) noexcept nogil:
+    """Average the sureness of the method's own clusters over each cluster of the cut.
+
+    Where the cut splits or joins them, it earns only the share of the weight that the two agree on.
+    """
+    cdef Py_ssize_t n_clusters = ws.model.n_clusters
+    cdef Py_ssize_t point, label, own
+    cdef double shared
+    scores = <double*>alloc_kept(ws, n_clusters, sizeof(double))
+    weight = <double*>alloc_zeros(ws, n_clusters, sizeof(double))
+    own_weight = <double*>alloc_zeros(ws, fit.n_automatic_labels, sizeof(double))
+    if failed(ws):
+        return
+    memset(scores, 0, n_clusters * sizeof(double))
+    ws.model.cluster_scores = scores
+    if fit.n_clusters == 0:
+        return
+    if n_clusters == fit.n_clusters:
+        for point in range(fit.points.count):
+            scores[point_labels[point]] = fit.sureness[fit.automatic_label[point]]
+        return
+    for point in range(fit.points.count):
+        weight[point_labels[point]] += fit.points.weight[point]
+        own_weight[fit.automatic_label[point]] += fit.points.weight[point]
+    for point in range(fit.points.count):
+        label = point_labels[point]
+        own = fit.automatic_label[point]
+        shared = min(weight[label], own_weight[own]) / max(weight[label], own_weight[own])
+        scores[label] += fit.sureness[own] * shared * fit.points.weight[point] / weight[label]
 
 
 cdef inline void merge_followers(const Fit* fit, int32_t* merges, double* heights) noexcept nogil:
@@ -166,14 +200,22 @@ cdef inline void keep_model(Workspace* ws, Fit* fit, int32_t* labels) noexcept n
     model.delta = times_power(fit.delta, to_callers_units(fit, LENGTH_COLUMN))
 
     point_labels = alloc_indices(ws, fit.points.count)
-    all_hidden = cut_fit(ws, fit, model.n_clusters, point_labels)
+    all_hidden = cut_fit(ws, fit, max(<Py_ssize_t>model.n_clusters, 1), point_labels)
     keep_row_results(ws, fit, point_labels, labels)
     if failed(ws):
         return
-    if model.noise != NULL and not options.assign_noise:
+    if model.n_clusters == 0:
+        memset(labels, -1, n_rows * sizeof(int32_t))
+    elif model.noise != NULL and not options.assign_noise:
         hide_noise(labels, n_rows, model.noise, all_hidden)
     model.labels = <int32_t*>keep_copy(ws, labels, n_rows, sizeof(int32_t))
     model.weights = <double*>keep_copy(ws, options.weights, n_rows, sizeof(double))
     if fit.potential != NULL:
         keep_centers(ws, fit, point_labels, all_hidden)
+    if fit.sureness != NULL:
+        keep_cluster_scores(ws, fit, point_labels)
+        model.n_suggested = fit.n_suggested
+        model.suggested_counts = <int32_t*>keep_copy(
+            ws, fit.suggested_counts, fit.n_suggested, sizeof(int32_t)
+        )
     keep_merges(ws, fit)

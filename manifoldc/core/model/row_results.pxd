@@ -35,11 +35,12 @@ cdef enum ColumnKind:  # what a column holds, and so how it is converted
     POTENTIAL_COLUMN  # double
     LENGTH_COLUMN  # double
     SPAN_COLUMN  # double
-    # In these four, `correct_follower` gives a follower a value of its own.
+    # In these five, `correct_follower` gives a follower a value of its own.
     PARENT_COLUMN  # int32_t: a point, which becomes the row of its origin
     RHO_COLUMN  # double: a length
     NOISE_COLUMN  # uint8_t
     OUTLIER_SCORE_COLUMN  # double
+    PROBABILITY_COLUMN  # double
 
 
 cdef struct Column:
@@ -62,6 +63,7 @@ cdef struct FollowerColumns:  # by row; each is NULL if the table does not have 
     double* rho
     uint8_t* noise
     double* outlier_score
+    double* probability
 
 
 cdef inline size_t value_size(ColumnKind kind) noexcept nogil:
@@ -207,7 +209,10 @@ cdef inline void correct_follower(
     if columns.noise != NULL and span > fit.reach[point]:
         columns.noise[row] = True
         if columns.outlier_score != NULL:
-            columns.outlier_score[row] = span / fit.reach[point]
+            columns.outlier_score[row] = max(
+                fit.options.noise_threshold * span / fit.reach[point], fit.outlier_score[point]
+            )
+            columns.probability[row] = 0
 
 
 cdef inline void correct_followers(
@@ -220,6 +225,7 @@ cdef inline void correct_followers(
     columns.rho = <double*>find_column(table, RHO_COLUMN)
     columns.noise = <uint8_t*>find_column(table, NOISE_COLUMN)
     columns.outlier_score = <double*>find_column(table, OUTLIER_SCORE_COLUMN)
+    columns.probability = <double*>find_column(table, PROBABILITY_COLUMN)
     for row in range(first, stop):
         if fit.points.origin[fit.rows.point[row]] != row:
             correct_follower(fit, &columns, row)

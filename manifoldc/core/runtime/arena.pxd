@@ -5,7 +5,7 @@ from manifoldc.core.runtime.platform cimport block_free, block_new
 
 cdef enum:
     # More blocks than any call holds at once.
-    MAX_BLOCKS = 128
+    MAX_BLOCKS = 256
     # A block that had to grow will probably grow again, so it gets one part in this many extra.
     HEADROOM_DIVISOR = 8
 

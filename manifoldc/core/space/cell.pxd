@@ -102,9 +102,10 @@ cdef inline void move_to_origin(const PeriodicCell* cell, double* row) noexcept 
             row[at % cell.dims] = 0
 
 
-cdef inline bint step_into_brick(const PeriodicCell* cell, double* row) noexcept nogil:
+cdef inline bint step_into_brick(
+    const PeriodicCell* cell, double* row, Py_ssize_t dims
+) noexcept nogil:
     """Move a point by whole vectors into the brick, up to rounding. Tell whether it moved."""
-    cdef Py_ssize_t dims = cell.dims
     cdef Py_ssize_t i
     cdef double place
     cdef bint has_moved = False
@@ -121,13 +122,26 @@ cdef inline bint step_into_brick(const PeriodicCell* cell, double* row) noexcept
     return has_moved
 
 
-cdef inline bint is_near_brick(const PeriodicCell* cell, const double* row) noexcept nogil:
+cdef inline bint is_near_brick(
+    const PeriodicCell* cell, const double* row, Py_ssize_t dims
+) noexcept nogil:
     """Tell whether a point is in the brick, or outside by no more than BRICK_SHIFT."""
     cdef Py_ssize_t i
     for i in range(cell.n_vectors):
-        if not -2 * BRICK_SHIFT <= dot_product(row, cell.normals + i * cell.dims, cell.dims) <= 1:
+        if not -2 * BRICK_SHIFT <= dot_product(row, cell.normals + i * dims, dims) <= 1:
             return False
     return True
+
+
+cdef inline void wrap_into_brick(
+    const PeriodicCell* cell, const double* row, double* out, Py_ssize_t dims
+) noexcept nogil:
+    cdef Py_ssize_t axis
+    for axis in range(dims):
+        out[axis] = row[axis]
+    # From far away, rounding can leave a point outside, and the next step mends that.
+    while step_into_brick(cell, out, dims) and not is_near_brick(cell, out, dims):
+        pass
 
 
 cdef inline void wrap_point(
@@ -139,11 +153,10 @@ cdef inline void wrap_point(
         for axis in range(cell.dims):
             out[axis] = wrap_into_period(row[axis], cell.period[axis])
         return
-    for axis in range(cell.dims):
-        out[axis] = row[axis]
-    # From far away, rounding can leave a point outside, and the next step mends that.
-    while step_into_brick(cell, out) and not is_near_brick(cell, out):
-        pass
+    if cell.dims == 3:  # Given the number of axes, the compiler unrolls the loops over them.
+        wrap_into_brick(cell, row, out, 3)
+    else:
+        wrap_into_brick(cell, row, out, cell.dims)
 
 
 cdef inline void shorten_slanted_offset(const PeriodicCell* cell, double* offset) noexcept nogil:

@@ -1,0 +1,221 @@
+# cython: cdivision=True, cpow=True, infer_types=True
+"""The tree that merging makes. A *branch* is a well, or a group that two branches merged into.
+
+Branch w is well w, and the branch made when the group of well w merges into a heavier one is
+number n_wells + w. A *level* is the log of a radius, so a low level is dense.
+"""
+
+from libc.math cimport sqrt
+from libc.stdint cimport int32_t
+from libc.string cimport memset
+
+from manifoldc.core.ghcpc.landscape cimport inverse_dimension, level_of
+from manifoldc.core.ghcpc.links cimport Link
+from manifoldc.core.ghcpc.wells cimport Group
+from manifoldc.core.runtime.elementary cimport asinh_of, log_of
+
+
+cdef extern from *:
+    """
+    #define DEPTH_BLUR 0.25
+    #define CHANCE_HEIGHT 4.3
+    #define WELL_HEIGHT_SLOPE 1.3
+    #define GROWTH_PENALTY 6.0
+    #define LEAST_RIM 0.01
+    #define CHANCE_CLARITY 1.5f
+    #define FULL_CLARITY 3.5f
+    """
+    # A depth is floored at zero only as sharply as the radii are known. This is the square of
+    # the width of the bend.
+    const double DEPTH_BLUR
+    # Heights are counted from where a few wells of a featureless sample merge.
+    const double CHANCE_HEIGHT
+    # A well is born about where a merge would have made it: at this times its log mass.
+    const double WELL_HEIGHT_SLOPE
+    # A later merge speaks for a branch only if the branch has grown little by then. Each factor
+    # of e in mass costs this much height.
+    const double GROWTH_PENALTY
+    # A branch with no neighbours at all counts as having this much flux.
+    const double LEAST_RIM
+    # A seam counts as clear from the first of these, which chance seldom reaches, and fully so
+    # from the second.
+    const float CHANCE_CLARITY
+    const float FULL_CLARITY
+
+
+cdef struct Seam:  # the link along which a branch's two children merged
+    float height
+    float floor  # the level of the link's edges
+    float saddle
+    float log_flux
+    float mutual_share  # of its edges
+    float stretch  # the log of its edges' mean span, in radii
+    float clarity  # roughly, by how many standard errors it is sparser than both cores
+    bint spans_islands
+
+
+cdef struct Branch:
+    int32_t light  # its children; -1 for a well
+    int32_t heavy
+    int32_t parent  # -1 for the root
+    int32_t inner  # the branch at or below it with the most telling seam; -1 for a well
+    int32_t outer  # the same, of the branches just above it; -1 for the root
+    float mass
+    float log_mass
+    float core  # the level around which most of its pull lies
+    float level  # the mean level of its points
+    float densest  # the lowest level of its wells
+    float rim_level  # of all the edges that leave it
+    float log_rim_flux
+    float inverse_dimension
+    float fine  # This and the next two are means of the same sums in `Group`.
+    float rough
+    float mutual
+    float born  # the greatest height within it
+    float clearest  # the greatest clarity within it
+    float parted  # the sum of the lighter masses at the clear seams within it
+    Seam seam  # zeros for a well
+
+
+cdef struct BranchTree:
+    Py_ssize_t n_wells
+    Branch* branches
+    int32_t* order  # the n_wells - 1 merged branches, each after its children
+    int32_t* into  # for each well, the well of the group that its own merged into
+    int32_t root
+    float log_k
+
+
+cdef inline int32_t nth_branch(const BranchTree* tree, Py_ssize_t place) noexcept nogil:
+    """Count through all 2 n_wells - 1 branches, children before their parents."""
+    return <int32_t>place if place < tree.n_wells else tree.order[place - tree.n_wells]
+
+
+cdef inline Py_ssize_t branch_count(const BranchTree* tree) noexcept nogil:
+    return 2 * tree.n_wells - 1
+
+
+cdef inline double volume(const Group* group, double saddle) noexcept nogil:
+    """Return mass times depth below the saddle to the power 1.5. Noise is light and shallow."""
+    cdef double below = saddle - group.level
+    cdef double depth = (below + sqrt(below * below + DEPTH_BLUR)) / 2
+    return group.mass * depth * sqrt(depth)
+
+
+cdef inline double gamma_squared(
+    const Group* groups, const Link* link, double least_flux
+) noexcept nogil:
+    """Return what it costs to merge along a link."""
+    cdef double a = volume(&groups[link.end[0]], link.saddle)
+    cdef double b = volume(&groups[link.end[1]], link.saddle)
+    return min(a, b) * a * b / (link.flux + least_flux)
+
+
+cdef inline Seam describe_seam(
+    const Group* heavy, const Group* light, const Link* link, double sparser_core, Py_ssize_t k
+) noexcept nogil:
+    """Describe a link whose gamma is up to date."""
+    cdef Seam seam
+    cdef double inverse = inverse_dimension((heavy.fill + light.fill) / (heavy.mass + light.mass))
+    # Sparse stretches have more than their share of crossing edges. Weighting by pull undoes that.
+    cdef double floor = level_of(link.pull / link.pull_squared)
+    # The denser group sets the brim, but at most e times as dense as the other, or the noise
+    # around a cluster would pass for a second one.
+    cdef double brim = max(min(heavy.level, light.level), max(heavy.level, light.level) - inverse)
+    cdef double valley = (floor - brim) / inverse  # the log of a ratio of densities
+    seam.height = <float>(log_of(link.gamma * light.mass) / 2 + asinh_of(valley) - CHANCE_HEIGHT)
+    seam.floor = <float>floor
+    seam.saddle = <float>link.saddle
+    seam.log_flux = <float>log_of(link.flux + LEAST_RIM)
+    seam.mutual_share = <float>(k * link.flux / link.edges)
+    seam.stretch = <float>log_of(link.stretch / link.edges)
+    seam.spans_islands = False
+    # A level is known to within a factor of e in density for each neighbourhood that it rests on.
+    cdef double error = sqrt(1 / (link.flux + 1) + k / light.mass)
+    seam.clarity = <float>((floor - sparser_core) / (inverse * error))
+    return seam
+
+
+cdef inline void describe_group(const Group* group, Branch* branch) noexcept nogil:
+    """Fill in what a branch knows about its own points."""
+    cdef double per_mass = 1 / group.mass
+    cdef double rim_flux = max(group.rim_flux, 0.0) + LEAST_RIM
+    branch.parent = -1
+    branch.outer = -1
+    branch.mass = <float>group.mass
+    branch.log_mass = <float>log_of(group.mass)
+    branch.core = <float>level_of(group.pull / group.pull_squared)
+    branch.level = <float>(group.level_sum * per_mass)
+    branch.rim_level = <float>((group.rim_level_sum + LEAST_RIM * branch.level) / rim_flux)
+    branch.log_rim_flux = <float>log_of(rim_flux)
+    branch.inverse_dimension = <float>inverse_dimension(group.fill * per_mass)
+    branch.fine = <float>(group.fine * per_mass)
+    branch.rough = <float>(group.rough * per_mass)
+    branch.mutual = <float>(group.mutual * per_mass)
+
+
+cdef inline void describe_well(const Group* group, Branch* branch) noexcept nogil:
+    describe_group(group, branch)
+    memset(&branch.seam, 0, sizeof(Seam))
+    branch.light = -1
+    branch.heavy = -1
+    branch.inner = -1
+    branch.clearest = 0
+    branch.parted = 0
+    branch.densest = branch.level
+    branch.born = <float>(WELL_HEIGHT_SLOPE * branch.log_mass - CHANCE_HEIGHT)
+
+
+cdef inline float telling(const Branch* branches, int32_t number) noexcept nogil:
+    """A seam tells the more, the higher it is and the more mass it parts."""
+    return branches[number].seam.height + branches[branches[number].light].log_mass
+
+
+cdef inline void adopt_child(Branch* branches, int32_t number, int32_t child) noexcept nogil:
+    branch = &branches[number]
+    cdef int32_t inner = branches[child].inner
+    branches[child].parent = number
+    branch.densest = min(branch.densest, branches[child].densest)
+    branch.clearest = max(branch.clearest, branches[child].clearest)
+    branch.parted += branches[child].parted
+    if inner >= 0:
+        branch.born = max(branch.born, branches[child].born)
+        if telling(branches, inner) > telling(branches, branch.inner):
+            branch.inner = inner
+
+
+cdef inline void describe_merge(
+    Branch* branches, int32_t number, int32_t light, int32_t heavy, const Group* group, Seam seam
+) noexcept nogil:
+    branch = &branches[number]
+    describe_group(group, branch)
+    branch.seam = seam
+    branch.light = light
+    branch.heavy = heavy
+    branch.inner = number
+    branch.densest = branch.level
+    branch.born = seam.height
+    branch.clearest = seam.clarity
+    cdef float clear = (seam.clarity - CHANCE_CLARITY) / (FULL_CLARITY - CHANCE_CLARITY)
+    branch.parted = branches[light].mass * min(max(clear, 0), 1)
+    adopt_child(branches, number, light)
+    adopt_child(branches, number, heavy)
+
+
+cdef inline void find_outer_seams(const BranchTree* tree) noexcept nogil:
+    """A cluster often takes in a few stray wells before it meets its real neighbour."""
+    cdef Py_ssize_t place
+    cdef int32_t parent, later
+    cdef float growth
+    branches = tree.branches
+    for place in reversed(range(branch_count(tree))):
+        branch = &branches[nth_branch(tree, place)]
+        parent = branch.parent
+        if parent < 0:
+            continue
+        branch.outer = parent
+        later = branches[parent].outer
+        growth = branches[parent].log_mass - branch.log_mass
+        if later >= 0:
+            if telling(branches, later) - GROWTH_PENALTY * growth > telling(branches, parent):
+                branch.outer = later

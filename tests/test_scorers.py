@@ -1,0 +1,156 @@
+"""GHCPC's inner steps against plain versions, seen through the probe of tools/scorers."""
+
+import importlib
+import os
+import re
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import plain
+import plain_ghcpc
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import noisy_blobs, same_partition
+from scipy.special import expit
+
+import manifoldc as mc
+
+ROOT = Path(__file__).parent.parent
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses a Unix compiler's flags")
+every_seed = pytest.mark.parametrize("seed", range(4))
+
+
+@pytest.fixture(scope="module")
+def tools():
+    sys.path.insert(0, str(ROOT / "tools" / "scorers"))
+    yield importlib.import_module
+    sys.path.remove(str(ROOT / "tools" / "scorers"))
+
+
+@pytest.fixture(scope="module")
+def scorers():
+    """The committed widths and weights."""
+    arrays = re.findall(r"\{([^}]*)\}", (ROOT / "manifoldc/core/ghcpc/fitted.pxd").read_text())
+    arrays = [np.array(text.replace("f", "").split(","), np.float32) for text in arrays]
+    return [(arrays[i].astype(np.int32), arrays[i + 1]) for i in (0, 2, 4)]
+
+
+@pytest.fixture(scope="module")
+def probe(tools, scorers, tmp_path_factory):
+    probe = tools("probing").build_probe(tmp_path_factory.mktemp("probe"), ["-O0"])
+    for number, scorer in enumerate(scorers):
+        probe.set_scorer(number, *scorer)
+    return probe
+
+
+def plain_network(scorer, measures):
+    (widths, weights), values = scorer, 12.0 * measures / (12 + np.abs(measures))
+    for n_in, n_out in pairwise(widths):
+        layer, weights = np.split(weights, [(n_in + 1) * n_out])
+        outputs = layer[:n_out] + values @ layer[n_out:].reshape(n_in, n_out)
+        values = np.maximum(outputs, 0)
+    return outputs
+
+
+def plain_forest(X):
+    return plain_ghcpc.Forest(plain.distances(X), plain.coordinate_order(X))
+
+
+def test_the_committed_weights_fit_the_measures(probe, scorers):
+    assert [widths[0] for widths, _ in scorers] == [len(each) for each in probe.MEASURES.values()]
+
+
+def test_logarithm_and_exponential(probe):
+    x = np.random.default_rng(0).uniform(-690, 690, 2000)
+    assert_allclose([probe.own_exp(each) for each in x], np.exp(x), rtol=1e-11)
+    assert_allclose([probe.own_log(each) for each in np.exp(x)], x, atol=1e-11)
+
+
+@every_seed
+def test_scorers(probe, scorers, seed):
+    X = noisy_blobs(900, 2 + seed, seed)
+    seen = probe.look(X, 12)
+    promising, n_first = seen["promising"], len(probe.MEASURES["branch"])
+    first = expit(plain_network(scorers[0], seen["branches"][promising, :n_first]))
+    assert_allclose(seen["branches"][promising, n_first], first[:, 0], atol=1e-4)
+    second = expit(plain_network(scorers[1], seen["branches"][promising]))
+    assert_allclose(seen["match"][promising], second[:, 0], atol=1e-4)
+    scores = np.exp(plain_network(scorers[2], seen["points"])[:, 0] / 8)
+    by_rule = ~np.isclose(mc.GHCPC().fit(X).outlier_score_[seen["row"]], scores, rtol=1e-4)
+    assert by_rule.mean() < 0.02
+
+
+@every_seed
+def test_branch_measures(probe, seed):
+    X = noisy_blobs(400, 2 + seed, seed)
+    seen, forest = probe.look(X, 12), plain_forest(X)
+    inside = seen["well"] == np.arange(len(seen["children"]))[:, None]
+    for number in seen["order"]:
+        inside[number] = inside[seen["children"][number]].any(axis=0)
+    pull, span = forest.pull[seen["row"]], forest.span[seen["row"]]
+    for number in seen["order"]:
+        rows = inside[number]
+        found = dict(zip(probe.MEASURES["context"], seen["branches"][number], strict=True))
+        inverse = np.clip(1 / np.mean(span[rows, :-1].T / span[rows, -1]) - 1, 0.05, 1)
+        core = np.log(pull[rows].sum() / np.sum(pull[rows] ** 2))
+        unevenness = 3 * (-np.log(pull[rows]).mean() - core) / np.sqrt(inverse)
+        fine = np.mean(span[rows, :3].T * pull[rows])
+        names = ["own.log_mass", "own.inverse_dimension", "own.unevenness", "own.fine"]
+        expected = [np.log(rows.sum()), inverse, unevenness, fine]
+        assert_allclose([found[name] for name in names], expected, atol=1e-3)
+
+
+def test_following_chains_mostly_equals_merging_in_strict_order(probe):
+    """Gamma is not quite reducible, so the two may differ in a few merges."""
+    same = []
+    for seed in range(12):
+        X = np.random.default_rng(seed).normal(size=(150, 2 + seed % 3))
+        seen = probe.look(X, 12)
+        found = np.sort(seen["height"][seen["order"]])
+        same.append(np.allclose(found, plain_ghcpc.heights(plain_forest(X)), atol=1e-3))
+    assert sum(same) >= 9
+
+
+@pytest.mark.parametrize("d", [1, 2, 5, 30])
+def test_small_groups_and_islands(probe, d):
+    rng = np.random.default_rng(d)
+    sizes = [200, *rng.integers(1, 25, 20)]
+    X = np.repeat(rng.uniform(0, 4000 / d, (21, d)), sizes, axis=0)
+    X += rng.normal(size=X.shape)
+    seen = probe.look(X, 12)
+    expected = plain_ghcpc.islands(plain_forest(X))[seen["row"]]
+    assert len(set(expected)) > 10
+    assert same_partition(seen["island"][seen["well"]][expected >= 0], expected[expected >= 0])
+
+
+@every_seed
+def test_the_choice_is_the_best_and_the_rest_is_flooded(probe, seed):
+    rng = np.random.default_rng(seed)
+    X = np.vstack([noisy_blobs(600, 2, seed), rng.uniform(-20, 50, (900, 2))])
+    seen = probe.look(X, 12)
+    allowed = np.isin(np.arange(len(seen["value"])), seen["promising"])
+    _, chosen = plain_ghcpc.best_choice(seen["children"], seen["value"], allowed, seen["order"][-1])
+    owner = seen["owner"][: len(seen["label"])]
+    assert set(owner) == {-1, *chosen}
+    assert same_partition(plain_ghcpc.flood(owner, seen["contacts"]), seen["label"])
+
+
+def test_the_slopes_of_the_reward(probe):
+    rng = np.random.default_rng(0)
+    above = np.array([-1, 0, 0, 1, 1, 2, -1], np.int32)
+    mass = np.array([10, 6, 4, 3, 2, 3, 5], np.float32)
+    worth, reward = rng.uniform(0.2, 0.6, (2, 7)).astype(np.float32)
+
+    def expected(shift):
+        return probe.reward_slopes(worth + shift, mass, reward, above, 0.1)[0]
+
+    steps = 1e-3 * np.eye(7, dtype=np.float32)
+    slopes = [(expected(step) - expected(-step)) / 2e-3 for step in steps]
+    assert_allclose(probe.reward_slopes(worth, mass, reward, above, 0.1)[1], slopes, atol=2e-3)
+
+
+def test_worlds_are_seeded(tools):
+    world = tools("worlds").world
+    assert_array_equal(world(3).X, world(3).X)

@@ -1,0 +1,140 @@
+"""What each scorer should learn from a world: the cases, their targets and their rewards."""
+
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+from network import Floats, squash
+from worlds import World
+
+# A world of 1,000 rows gives a scorer about this many cases, and a larger one a few more.
+CASES_PER_WORLD = 150
+# No case is drawn more often than about this, or a tiny world could be learned by heart.
+MOST_DRAWS = 5
+# Background within a branch spoils its match this much as another cluster would, since the third
+# scorer flags most of it.
+BACKGROUND_IN_MATCH = 0.3
+
+# The adjusted Rand index gives nothing for what one cluster would earn, so a reward is scaled to
+# the room above that. The floor is for worlds that are one cluster.
+LEAST_ROOM = 0.4
+# Where the answer is plain, nearly right is not enough. This is for a match above 0.9.
+EXACT_REWARD = 0.4
+# Finding a world's clusters, or inventing as many, also counts by itself, however small they are.
+FOUND_REWARD = 0.2
+INVENTED_COST = 0.5
+# And this is the cost of a false cluster with as much background as the true ones have rows.
+FALSE_MASS_COST = 0.5
+
+# Points in the sparsest sixth are the doubtful ones, so they are drawn this much more often.
+SPARSE_LOG_TAIL = -1.8
+SPARSE_EMPHASIS = 3
+# Missing background is this much worse than flagging a member, which keeps its label by default.
+BACKGROUND_EMPHASIS = 1.6
+
+
+class Cases(NamedTuple):
+    """Squashed measures, and targets from 0 to 1."""
+
+    inputs: Floats
+    targets: Floats
+
+
+class Tree(NamedTuple):
+    """A world's promising branches, parents first."""
+
+    inputs: Floats
+    above: np.ndarray  # the place of the nearest promising branch above each, or -1
+    table: Floats  # its rows are the match, background, importance, mass and reward
+
+
+def look(probe: ModuleType, world: World) -> dict:
+    """Return what the probe sees in a world, with the true label of each point."""
+    seen = probe.look(world.X.astype(float), world.n_neighbors)
+    seen["truth"] = world.y[seen["row"]]
+    return seen
+
+
+def branch_targets(probe: ModuleType, seen: dict) -> Floats:
+    """Return each branch's mean Jaccard index with its points' clusters, and its background."""
+    n_branches = len(seen["children"])
+    n_labels = seen["truth"].max() + 1
+    held = np.bincount(seen["well"] * n_labels + seen["truth"], minlength=n_branches * n_labels)
+    held = held.reshape(n_branches, n_labels).astype(np.float32)
+    sizes = held[:, 1:].sum(axis=0)
+    probe.add_up(held, seen["children"], seen["order"])
+
+    background, shared = held[:, 0], held[:, 1:]
+    points = np.maximum(held.sum(axis=1), 1)
+    union = (points - (1 - BACKGROUND_IN_MATCH) * background)[:, None] + sizes - shared
+    match = np.sum(shared**2 / np.maximum(union, 1e-9), axis=1)
+    return np.column_stack([match, background]) / points[:, None]
+
+
+def importance(seen: dict, match: Floats) -> np.ndarray:
+    """Favour large branches and good ones, and thin out chains of nearly equal branches."""
+    mass = seen["mass"]
+    share = mass / mass.max()
+    growth = np.full(len(mass), np.log(2))
+    for side in seen["children"][seen["order"]].T:
+        growth[side] = np.log(mass[seen["order"]] / mass[side])
+    interest = share + np.sqrt(share / len(mass)) + 0.3 * np.sqrt(share) * match
+    return interest * np.minimum(growth + 0.02, 1)
+
+
+def draw(chances: np.ndarray, world: World) -> np.ndarray:
+    """Draw the rows of a world's cases, some of them several times."""
+    n_cases = CASES_PER_WORLD * (len(world.y) / 1000) ** 0.25
+    expected = np.minimum(n_cases * chances / chances.sum(), MOST_DRAWS)
+    return np.repeat(np.arange(len(chances)), np.random.default_rng(world.seed).poisson(expected))
+
+
+def branch_cases(probe: ModuleType, world: World) -> Cases:
+    """Return the first scorer's cases."""
+    seen = look(probe, world)
+    targets = branch_targets(probe, seen)
+    rows = draw(importance(seen, targets[:, 0]), world)
+    return Cases(squash(seen["branches"][rows, : len(probe.MEASURES["branch"])]), targets[rows])
+
+
+def rewards(seen: dict, mass: np.ndarray, match: Floats, background: Floats) -> np.ndarray:
+    """Return what choosing each of some branches would earn: mainly its match, by mass."""
+    sizes = np.bincount(seen["truth"])[1:]
+    room = max(1 - np.sum(sizes**2) / sizes.sum() ** 2, LEAST_ROOM)
+    share = mass / (seen["mass"].max() * np.mean(seen["truth"] > 0))
+    exactness = np.clip(10 * match - 9, 0, 1)
+    false_mass = np.minimum(share * background, 1) * (1 - match) ** 4
+    by_count = FOUND_REWARD * (match > 0.6) - INVENTED_COST * (match < 0.1)
+    by_mass = share * (match / room + EXACT_REWARD * exactness)
+    return by_mass - FALSE_MASS_COST * false_mass + by_count / max(len(sizes), 3)
+
+
+def context_cases(probe: ModuleType, world: World) -> Tree:
+    """Return the second scorer's cases."""
+    seen = look(probe, world)
+    rows = seen["promising"]
+    match, background = branch_targets(probe, seen)[rows].T
+    first_match = seen["branches"][:, probe.MEASURES["context"].index("match")]
+    weight = importance(seen, first_match)[rows]
+    mass = seen["mass"][rows]
+    table = [match, background, weight / weight.sum(), mass, rewards(seen, mass, match, background)]
+    return Tree(squash(seen["branches"][rows]), seen["above"], np.array(table, np.float32))
+
+
+def point_cases(probe: ModuleType, world: World) -> Cases:
+    """Return the third scorer's: whether a point is background, or of its cluster's main class."""
+    seen = look(probe, world)
+    truth = seen["truth"]
+    label = seen["label"][seen["well"]]
+    table = np.zeros((label.max() + 1, truth.max() + 1))
+    np.add.at(table, (label, truth), 1)
+    is_right = truth == 1 + table[:, 1:].argmax(axis=1)[label]
+
+    measures = dict(zip(probe.MEASURES["point"], seen["points"].T, strict=True))
+    # In a crowd, the few rows that are in clusters matter as much as all the rest.
+    chances = np.where(measures["is_owned"] > 0, 1 / max(measures["is_owned"].mean(), 0.05), 1.0)
+    chances *= np.where(measures["log_tail"] < SPARSE_LOG_TAIL, SPARSE_EMPHASIS, 1)
+    chances *= np.where(truth == 0, BACKGROUND_EMPHASIS, 1)
+    rows = draw(chances, world)
+    targets = np.column_stack([truth == 0, is_right]).astype(np.float32)
+    return Cases(squash(seen["points"][rows]), targets[rows])
