@@ -137,20 +137,6 @@ def test_the_choice_is_the_best_and_the_rest_is_flooded(probe, seed):
     assert same_partition(plain_ghcpc.flood(owner, seen["contacts"]), seen["label"])
 
 
-def test_the_slopes_of_the_reward(probe):
-    rng = np.random.default_rng(0)
-    above = np.array([-1, 0, 0, 1, 1, 2, -1], np.int32)
-    mass = np.array([10, 6, 4, 3, 2, 3, 5], np.float32)
-    worth, reward = rng.uniform(0.2, 0.6, (2, 7)).astype(np.float32)
-
-    def expected(shift):
-        return probe.reward_slopes(worth + shift, mass, reward, above, 0.1)[0]
-
-    steps = 1e-3 * np.eye(7, dtype=np.float32)
-    slopes = [(expected(step) - expected(-step)) / 2e-3 for step in steps]
-    assert_allclose(probe.reward_slopes(worth, mass, reward, above, 0.1)[1], slopes, atol=2e-3)
-
-
 def test_worlds_are_seeded(tools):
     world = tools("worlds").world
     assert_array_equal(world(3).X, world(3).X)

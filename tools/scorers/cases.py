@@ -1,4 +1,4 @@
-"""What each scorer should learn from a world: the cases, their targets and their rewards."""
+"""What each scorer should learn from a world: the cases and their targets."""
 
 from types import ModuleType
 from typing import NamedTuple
@@ -15,17 +15,6 @@ MOST_DRAWS = 5
 # scorer flags most of it.
 BACKGROUND_IN_MATCH = 0.3
 
-# The adjusted Rand index gives nothing for what one cluster would earn, so a reward is scaled to
-# the room above that. The floor is for worlds that are one cluster.
-LEAST_ROOM = 0.4
-# Where the answer is plain, nearly right is not enough. This is for a match above 0.9.
-EXACT_REWARD = 0.4
-# Finding a world's clusters, or inventing as many, also counts by itself, however small they are.
-FOUND_REWARD = 0.2
-INVENTED_COST = 0.5
-# And this is the cost of a false cluster with as much background as the true ones have rows.
-FALSE_MASS_COST = 0.5
-
 # Points in the sparsest sixth are the doubtful ones, so they are drawn this much more often.
 SPARSE_LOG_TAIL = -1.8
 SPARSE_EMPHASIS = 3
@@ -38,14 +27,6 @@ class Cases(NamedTuple):
 
     inputs: Floats
     targets: Floats
-
-
-class Tree(NamedTuple):
-    """A world's promising branches, parents first."""
-
-    inputs: Floats
-    above: np.ndarray  # the place of the nearest promising branch above each, or -1
-    table: Floats  # its rows are the match, background, importance, mass and reward
 
 
 def look(probe: ModuleType, world: World) -> dict:
@@ -97,28 +78,13 @@ def branch_cases(probe: ModuleType, world: World) -> Cases:
     return Cases(squash(seen["branches"][rows, : len(probe.MEASURES["branch"])]), targets[rows])
 
 
-def rewards(seen: dict, mass: np.ndarray, match: Floats, background: Floats) -> np.ndarray:
-    """Return what choosing each of some branches would earn: mainly its match, by mass."""
-    sizes = np.bincount(seen["truth"])[1:]
-    room = max(1 - np.sum(sizes**2) / sizes.sum() ** 2, LEAST_ROOM)
-    share = mass / (seen["mass"].max() * np.mean(seen["truth"] > 0))
-    exactness = np.clip(10 * match - 9, 0, 1)
-    false_mass = np.minimum(share * background, 1) * (1 - match) ** 4
-    by_count = FOUND_REWARD * (match > 0.6) - INVENTED_COST * (match < 0.1)
-    by_mass = share * (match / room + EXACT_REWARD * exactness)
-    return by_mass - FALSE_MASS_COST * false_mass + by_count / max(len(sizes), 3)
-
-
-def context_cases(probe: ModuleType, world: World) -> Tree:
-    """Return the second scorer's cases."""
+def context_cases(probe: ModuleType, world: World) -> Cases:
+    """Return the second scorer's cases, which are of the promising branches."""
     seen = look(probe, world)
-    rows = seen["promising"]
-    match, background = branch_targets(probe, seen)[rows].T
     first_match = seen["branches"][:, probe.MEASURES["context"].index("match")]
-    weight = importance(seen, first_match)[rows]
-    mass = seen["mass"][rows]
-    table = [match, background, weight / weight.sum(), mass, rewards(seen, mass, match, background)]
-    return Tree(squash(seen["branches"][rows]), seen["above"], np.array(table, np.float32))
+    rows = seen["promising"]
+    rows = rows[draw(importance(seen, first_match)[rows], world)]
+    return Cases(squash(seen["branches"][rows]), branch_targets(probe, seen)[rows])
 
 
 def point_cases(probe: ModuleType, world: World) -> Cases:

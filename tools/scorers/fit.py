@@ -14,88 +14,31 @@ from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
-from cases import Cases, Tree, branch_cases, context_cases, point_cases
-from network import DrawBatch, Floats, Layers, fit_network, flatten
+from cases import Cases, branch_cases, context_cases, point_cases
+from network import Layers, fit_network, flatten
 from probing import FITTED, ROOT, build_probe
-from scipy.special import expit
 from worlds import World, world
 
 N_WORLDS = 24_000
-CASES_PER_BATCH = 1024
-WORLDS_PER_BATCH = 24
-# These two are as in choice.pxd.
-BACKGROUND_COST = 0.16
-BONUS_LIMIT = 0.3
-# A lead of this much worth, for each unit of mass, makes a soft choice three times in four.
-SOFTNESS = 0.05
-# A near tie in one world has a huge slope, which would drown the rest of its batch.
-STEEPEST_SLOPE = 2
-# This keeps the bonus near 0 where it changes no choice.
-BONUS_DECAY = 0.02
 
 # The processes that make the cases inherit these.
 probe: ModuleType
 worlds: list[World]
 
 
-def plain_batches(cases: list[Cases]) -> DrawBatch:
-    """Draw cases at random, to fit the log odds of their targets by cross-entropy."""
-    inputs = np.vstack([each.inputs for each in cases])
-    targets = np.vstack([each.targets for each in cases])
-
-    def draw_batch(rng: np.random.Generator) -> tuple[Floats, Callable]:
-        rows = rng.integers(len(inputs), size=CASES_PER_BATCH)
-        wanted = targets.take(rows, axis=0)
-        return inputs.take(rows, axis=0), lambda log_odds: (expit(log_odds) - wanted) / len(rows)
-
-    return draw_batch
-
-
-def tree_slopes(above: np.ndarray, table: Floats, outputs: Floats) -> Floats:
-    """Fit the match and the background by cross-entropy, and the bonus by the choice's reward."""
-    true_match, true_background, weight, mass, reward = table
-    match, background = expit(outputs[:, :2]).T
-    raw_bonus = outputs[:, 2]
-    damping = 1 / (1 + np.abs(raw_bonus))
-    worth = match**1.5 - BACKGROUND_COST * background + BONUS_LIMIT * raw_bonus * damping
-    _, gain = probe.reward_slopes(worth, mass, reward, above, SOFTNESS)
-    gain = np.clip(gain, -STEEPEST_SLOPE, STEEPEST_SLOPE) * BONUS_LIMIT * damping**2
-    slopes = [
-        weight * (match - true_match),
-        weight * (background - true_background),
-        weight * BONUS_DECAY * raw_bonus - gain,
-    ]
-    return np.column_stack(slopes) / WORLDS_PER_BATCH
-
-
-def tree_batches(trees: list[Tree]) -> DrawBatch:
-    """Draw whole worlds, as one forest."""
-
-    def draw_batch(rng: np.random.Generator) -> tuple[Floats, Callable]:
-        drawn = [trees[i] for i in rng.integers(len(trees), size=WORLDS_PER_BATCH)]
-        sizes = [len(tree.above) for tree in drawn]
-        above = np.concatenate([tree.above for tree in drawn])
-        above[above >= 0] += np.repeat(np.cumsum(sizes) - sizes, sizes)[above >= 0]
-        table = np.hstack([tree.table for tree in drawn])
-        return np.vstack([tree.inputs for tree in drawn]), partial(tree_slopes, above, table)
-
-    return draw_batch
-
-
 class Recipe(NamedTuple):
     """How one scorer is fitted."""
 
     make_cases: Callable
-    make_batches: Callable
     widths: tuple[int, int, int]  # of its hidden layers and its outputs
     n_steps: int
 
 
 # In this order, since what each sees depends on those before it.
 RECIPES = {
-    "branch": Recipe(branch_cases, plain_batches, (24, 16, 2), 40_000),
-    "context": Recipe(context_cases, tree_batches, (64, 32, 3), 20_000),
-    "point": Recipe(point_cases, plain_batches, (24, 8, 2), 50_000),
+    "branch": Recipe(branch_cases, (24, 16, 2), 40_000),
+    "context": Recipe(context_cases, (64, 32, 2), 70_000),
+    "point": Recipe(point_cases, (24, 8, 2), 50_000),
 }
 
 
@@ -105,7 +48,7 @@ def in_parallel(function: Callable, count: int) -> list:
         return pool.map(function, range(count), chunksize=50)
 
 
-def cases_of(name: str, number: int) -> Cases | Tree:
+def cases_of(name: str, number: int) -> Cases:
     """Return one world's cases for one scorer."""
     return RECIPES[name].make_cases(probe, worlds[number])
 
@@ -114,7 +57,9 @@ def fit_scorer(name: str) -> Layers:
     """Fit a scorer, and put it into the probe."""
     recipe = RECIPES[name]
     cases = in_parallel(partial(cases_of, name), len(worlds))
-    layers = fit_network(recipe.make_batches(cases), recipe.widths, recipe.n_steps)
+    inputs = np.vstack([each.inputs for each in cases])
+    targets = np.vstack([each.targets for each in cases])
+    layers = fit_network(inputs, targets, recipe.widths, recipe.n_steps)
     probe.set_scorer(list(RECIPES).index(name), *flatten(layers))
     return layers
 

@@ -1,18 +1,18 @@
 """The networks of core/ghcpc/network.pxd in NumPy, and how they are fitted."""
 
-from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 Floats = NDArray[np.float32]
 Layers = list[Floats]  # each has its biases in the first row, and then a row for each input
-# It draws squashed inputs, with a function from their outputs to the slopes of the loss in those.
-DrawBatch = Callable[[np.random.Generator], tuple[Floats, Callable[[Floats], Floats]]]
 
 INPUT_LIMIT = np.float32(12)  # as in network.pxd
 PADDED_OUTPUTS = 8
+CASES_PER_BATCH = 1024
 BATCHES_FOR_SCALING = 100
 LEARNING_RATE = 6e-3
 # Small weights and blurred inputs make a smoother function, for data that is unlike the worlds.
@@ -47,10 +47,14 @@ def backward(layers: Layers, values: list[Floats], error: Floats) -> Layers:
     return gradients[::-1]
 
 
-def fit_network(draw_batch: DrawBatch, widths: tuple[int, ...], n_steps: int) -> Layers:
-    """Fit a network by AdamW. `widths` are those of the hidden layers and of the outputs."""
+def fit_network(inputs: Floats, targets: Floats, widths: tuple[int, ...], n_steps: int) -> Layers:
+    """Fit the log odds of the targets, by cross-entropy and AdamW.
+
+    `widths` are those of the hidden layers and of the outputs.
+    """
     rng = np.random.default_rng(0)
-    sample = np.vstack([draw_batch(rng)[0] for _ in range(BATCHES_FOR_SCALING)])
+    draw_rows = partial(rng.integers, len(inputs), size=CASES_PER_BATCH)
+    sample = np.vstack([inputs[draw_rows()] for _ in range(BATCHES_FOR_SCALING)])
     mean = sample.mean(axis=0, dtype=float).astype(np.float32)
     scale = 1 / (sample.std(axis=0) + np.float32(1e-3))
 
@@ -63,10 +67,12 @@ def fit_network(draw_batch: DrawBatch, widths: tuple[int, ...], n_steps: int) ->
     squares = [np.full_like(layer, 1e-3) for layer in layers]
     for step in range(n_steps):
         rate = np.float32(LEARNING_RATE * (1 - step / n_steps))
-        inputs, slopes_of_loss = draw_batch(rng)
-        start = rng.integers(len(blur) - len(inputs))
-        values = forward(layers, (inputs - mean) * scale + blur[start : start + len(inputs)])
-        for at, gradient in enumerate(backward(layers, values, slopes_of_loss(values[-1]))):
+        rows = draw_rows()
+        start = rng.integers(len(blur) - len(rows))
+        batch = (inputs.take(rows, axis=0) - mean) * scale + blur[start : start + len(rows)]
+        values = forward(layers, batch)
+        error = (expit(values[-1]) - targets.take(rows, axis=0)) / len(rows)
+        for at, gradient in enumerate(backward(layers, values, error)):
             drift[at] += (1 - MOMENTUM) * (gradient - drift[at])
             squares[at] += (1 - SQUARES_MOMENTUM) * (gradient**2 - squares[at])
             layers[at] -= rate * drift[at] / (np.sqrt(squares[at]) + 1e-8)

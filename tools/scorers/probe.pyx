@@ -18,7 +18,7 @@ from manifoldc.core.ghcpc.merging cimport merge_wells
 from manifoldc.core.ghcpc.method cimport Terrain, link_terrain, survey_points
 from manifoldc.core.header cimport mc_workspace
 from manifoldc.core.model.fit cimport Fit, start_fit
-from manifoldc.core.runtime.elementary cimport exp_of, log_of, logistic
+from manifoldc.core.runtime.elementary cimport exp_of, log_of
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 
@@ -91,25 +91,9 @@ cdef measure_branches(const Choice* choice):
     return measures
 
 
-cdef dict list_promising(const Choice* choice):
-    """Return the promising branches, parents first, and the nearest such one above each."""
-    cdef Py_ssize_t i
-    cdef int32_t number, parent
-    tree = choice.tree
-    # For each branch, the place in the list of the nearest promising one at or above it.
-    cdef int32_t[::1] place = np.full(2 * tree.n_wells, -1, np.int32)
-    numbers = []
-    above = []
-    for i in reversed(range(branch_count(tree))):
-        number = nth_branch(tree, i)
-        parent = tree.branches[number].parent
-        if parent >= 0:
-            place[number] = place[parent]
-        if choice.verdicts[number].promising:
-            above.append(place[number])
-            place[number] = len(numbers)
-            numbers.append(number)
-    return {"promising": np.array(numbers, np.int32), "above": np.array(above, np.int32)}
+cdef list_promising(const Choice* choice):
+    numbers = [nth_branch(choice.tree, i) for i in range(branch_count(choice.tree))]
+    return np.array([number for number in numbers if choice.verdicts[number].promising])
 
 
 cdef dict measure_points(const Membership* members):
@@ -168,7 +152,7 @@ def look(const double[:, ::1] X, size_t n_neighbors):
         raise ValueError(ws.message.decode())
     seen = describe_tree(&fit, &terrain, &tree)
     seen["branches"] = measure_branches(&choice)
-    seen |= list_promising(&choice)
+    seen["promising"] = list_promising(&choice)
     choose_again(ws, &choice)
     members = assign_wells(ws, &terrain.wells, &contacts, &choice)
     if failed(ws):
@@ -192,41 +176,3 @@ def add_up(float[:, ::1] held, const int32_t[:, ::1] children, const int32_t[::1
             held[number, column] = (
                 held[children[number, 0], column] + held[children[number, 1], column]
             )
-
-
-def reward_slopes(
-    const float[::1] worth, const float[::1] mass, const float[::1] reward,
-    const int32_t[::1] above, double softness,
-):
-    """Return the expected reward of a soft choice, and its slope in each branch's worth.
-
-    It is `choose_within`, except that a branch is taken with a chance that rises smoothly with
-    its lead over the choice within it. Parents come first, and `above` is -1 for a root.
-    """
-    cdef Py_ssize_t count = worth.shape[0]
-    cdef Py_ssize_t i, up
-    cdef double pull, slope_in_lead, reached
-    # One more entry stands for what is above the roots.
-    cdef double[::1] best_within = np.zeros(count + 1)
-    cdef double[::1] reward_within = np.zeros(count + 1)
-    cdef double[::1] chance = np.zeros(count)
-    cdef double[::1] reach_within = np.ones(count + 1)
-    cdef double[::1] pull_within = np.zeros(count + 1)
-    slopes = np.empty(count, np.float32)
-    cdef float[::1] out = slopes
-    for i in reversed(range(count)):
-        up = above[i] if above[i] >= 0 else count
-        chance[i] = logistic((worth[i] - best_within[i] / mass[i]) / softness)
-        best_within[up] += chance[i] * worth[i] * mass[i] + (1 - chance[i]) * best_within[i]
-        reward_within[up] += chance[i] * reward[i] + (1 - chance[i]) * reward_within[i]
-    for i in range(count):
-        up = above[i] if above[i] >= 0 else count
-        reached = reach_within[up]
-        pull = pull_within[up]  # the slope of the reward in this branch's best value
-        slope_in_lead = chance[i] * (1 - chance[i]) / softness * (
-            reached * (reward[i] - reward_within[i]) + pull * (worth[i] * mass[i] - best_within[i])
-        )
-        out[i] = slope_in_lead + pull * chance[i] * mass[i]
-        reach_within[i] = reached * (1 - chance[i])
-        pull_within[i] = pull * (1 - chance[i]) - slope_in_lead / mass[i]
-    return reward_within[count], slopes

@@ -6,9 +6,9 @@ by those verdicts shows what clusters are like in this data, and a second scorer
 promising branches again in that light. Islands settle the certain cases by rule.
 """
 
-from libc.math cimport fabsf, sqrt, sqrtf
+from libc.math cimport sqrt, sqrtf
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from manifoldc.core.ghcpc.branches cimport Branch, BranchTree, branch_count, nth_branch
 from manifoldc.core.ghcpc.fitted cimport branch_scorer, context_scorer
@@ -36,7 +36,6 @@ cdef extern from *:
     """
     #define PROMISING_MATCH 0.06f
     #define BACKGROUND_COST 0.16f
-    #define BONUS_LIMIT 0.3f
     #define CARVING_MATCH 0.7f
     #define CARVING_SHARE 0.15f
     #define THIN_INVERSE_DIMENSION 0.75f
@@ -47,8 +46,6 @@ cdef extern from *:
     const float PROMISING_MATCH
     # What a unit of background costs a cluster, where a unit of a perfect match earns 1.
     const float BACKGROUND_COST
-    # The second scorer's bonus can tip a close choice, but cannot overrule its plain estimates.
-    const float BONUS_LIMIT
     # A small cluster beside a large one merges into a piece of it. It is carved out again if it
     # is this sure, and has at most this share of the mass.
     const float CARVING_MATCH
@@ -73,7 +70,6 @@ cdef struct RescoreJob:
     const int32_t* promising
     float* match  # for each promising branch
     float* background
-    float* bonus
 
 
 cdef inline void read_verdicts(
@@ -133,7 +129,6 @@ cdef inline void score_branches(
             verdict = &choice.verdicts[number]
             verdict.match = match[lane]
             verdict.background = background[lane]
-            verdict.bonus = 0
             verdict.promising = is_promising(choice.tree, number, match[lane])
         first += count
 
@@ -156,16 +151,13 @@ cdef inline void rescore_branches(
             set_case(&batch, lane, &measures, sizeof(measures))
         run_network(context_scorer(), &batch, count)
         read_verdicts(&batch, job.match + first, job.background + first)
-        memcpy(job.bonus + first, outputs(&batch, 2), count * sizeof(float))
         first += count
 
 
 cdef inline float value_of(const Branch* branch, const Verdict* verdict) noexcept nogil:
     """Return what a branch is worth as a cluster. The power favours a few sure ones."""
     cdef float match = verdict.match
-    return branch.mass * (
-        match * sqrtf(match) - BACKGROUND_COST * verdict.background + verdict.bonus
-    )
+    return branch.mass * (match * sqrtf(match) - BACKGROUND_COST * verdict.background)
 
 
 cdef inline bint is_whole_island(const Branch* branches, int32_t number) noexcept nogil:
@@ -199,7 +191,6 @@ cdef inline void choose_within(const Choice* choice, int32_t number) noexcept no
     if is_small or branch.seam.spans_islands:
         verdict.match = is_island
         verdict.background = 0
-        verdict.bonus = 0
         verdict.promising = is_island
 
     cdef float value = value_of(branch, verdict)
@@ -322,7 +313,6 @@ cdef inline void choose_again(Workspace* ws, Choice* choice) noexcept nogil:
     job.promising = promising
     job.match = <float*>alloc(ws, room, sizeof(float))
     job.background = <float*>alloc(ws, room, sizeof(float))
-    job.bonus = <float*>alloc(ws, room, sizeof(float))
     if failed(ws):
         return
     for place in range(branch_count(choice.tree)):
@@ -335,6 +325,5 @@ cdef inline void choose_again(Workspace* ws, Choice* choice) noexcept nogil:
         verdict = &choice.verdicts[promising[i]]
         verdict.match = job.match[i]
         verdict.background = job.background[i]
-        verdict.bonus = BONUS_LIMIT * job.bonus[i] / (1 + fabsf(job.bonus[i]))
     release_scratch(ws, since)
     choose_best(choice)

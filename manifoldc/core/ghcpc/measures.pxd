@@ -73,7 +73,6 @@ cdef struct BranchMeasures:
 cdef struct Verdict:  # on a branch
     float match  # the expected Jaccard index with the true cluster of one of its points
     float background  # the expected share of it that is background
-    float bonus  # to its worth as a cluster, for each unit of mass; from the second scorer
     float best  # the greatest value of a choice of clusters within it
     float best_match_below
     float best_match_above
