@@ -22,18 +22,22 @@ import manifoldc as mc
 # In the first two most rows are background, which is scored as one more class.
 WITH_BACKGROUND = ("spots", "crowds")
 GROUPS = (*WITH_BACKGROUND, "shapes", "cells", "cytometry", "embeddings")
-Labeller = Callable[[data.FieldSet], np.ndarray]
+WIDE = ("cells", "embeddings")
+Labeller = Callable[[data.FieldSet], np.ndarray | None]
 
 
 def plain_rows(field: data.FieldSet) -> np.ndarray:
     """Return rows for the peers, which are given neither a box nor the cosine metric."""
+    X = np.ascontiguousarray(field.X)
     if field.options.get("metric") == "cosine":
-        return field.X / np.linalg.norm(field.X, axis=1, keepdims=True)
-    return field.X
+        return X / np.linalg.norm(X, axis=1, keepdims=True)
+    return X
 
 
-def score(field: data.FieldSet, labels: np.ndarray) -> float:
+def score(field: data.FieldSet, labels: np.ndarray | None) -> float:
     """Score all rows where there is background. Elsewhere, noise takes its nearest label."""
+    if labels is None:
+        return np.nan
     if field.group in WITH_BACKGROUND:
         return adjusted_rand_score(field.y, labels)
     kept, X = labels >= 0, plain_rows(field)
@@ -46,6 +50,13 @@ def score(field: data.FieldSet, labels: np.ndarray) -> float:
 def ghcpc(field: data.FieldSet) -> np.ndarray:
     assign_noise = field.group not in WITH_BACKGROUND
     return mc.GHCPC(assign_noise=assign_noise, **field.options).fit_predict(field.X)
+
+
+def evoc(field: data.FieldSet) -> np.ndarray | None:
+    """EVoC is made for embeddings, and fails on few columns."""
+    if field.group not in WIDE:
+        return None
+    return EVoC(random_state=0).fit_predict(plain_rows(field).astype(np.float32))
 
 
 def leiden(field: data.FieldSet) -> np.ndarray:
@@ -71,7 +82,7 @@ METHODS: dict[str, Labeller] = {
     "GHCPC": ghcpc,
     "HDBSCAN": lambda field: HDBSCAN(min_cluster_size=15).fit_predict(plain_rows(field)),
     "PLSCAN": lambda field: PLSCAN().fit_predict(plain_rows(field)),
-    "EVoC": lambda field: EVoC(random_state=0).fit_predict(plain_rows(field).astype(np.float32)),
+    "EVoC": evoc,
     "Leiden": leiden,
     "DBSCAN, tuned on the truth": tuned_dbscan,
 }

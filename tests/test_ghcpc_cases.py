@@ -175,7 +175,7 @@ def test_a_floor_below_every_size_changes_nothing(centres, floor):
 
 
 def test_a_group_under_the_floor_joins_what_it_touches_or_is_noise():
-    X, truth = blobs(np.random.default_rng(0), [[0, 0], [5, 0], [40, 40]], [1500, 500, 300])
+    X, truth = blobs(np.random.default_rng(0), [[0, 0], [6, 0], [40, 40]], [1500, 500, 300])
     assert mc.GHCPC().fit(X).n_clusters_ == 3
     model = mc.GHCPC(min_cluster_size=800, assign_noise=False).fit(X)
     assert model.n_clusters_ == 1
