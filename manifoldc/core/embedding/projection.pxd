@@ -125,7 +125,7 @@ cdef inline void project(
     )
     cdef ProjectionJob job
     begin_stage(ws, "transform")
-    check_source(ws, &data.x, n, are_distances=False)
+    check_source(ws, &data.x, n)
     check_finite(ws, "mean", mean, 1, d)
     check_finite(ws, "components", components, n_components, d)
     start_threads(ws, value_cost * n * d)

@@ -325,7 +325,7 @@ cdef inline void reconstruct(
     cdef Py_ssize_t rows_per_task
     cdef ReconstructionJob job
     begin_stage(ws, "weights")
-    check_source(ws, &data.x, n, are_distances=False)
+    check_source(ws, &data.x, n)
     check_neighbors(ws, neighbors, n)
     if failed(ws):
         return

@@ -277,7 +277,7 @@ cdef inline void measure_clusters(
     cdef Py_ssize_t cluster
     begin_stage(ws, "properties")
     start_threads(ws, <double>data.n * data.d * PROPERTIES_VALUE_NANOSECONDS)
-    check_source(ws, &data.x, data.n, are_distances=False)
+    check_source(ws, &data.x, data.n)
     check_weights(ws, data.options.weights, data.n)
     check_indices(ws, "labels", labels, data.n, -1, n_clusters)
     job.data = data

@@ -58,7 +58,7 @@ cdef inline void check_frame(Workspace* ws, const Frame* frame, const Tracks* ol
         return
     check_indices(ws, "the model's labels", model.labels, data.n, -1, model.n_clusters)
     check_weights(ws, model.weights, data.n)
-    check_source(ws, &data.x, data.n, are_distances=False)
+    check_source(ws, &data.x, data.n)
 
 
 cdef inline void reserve_scratch(

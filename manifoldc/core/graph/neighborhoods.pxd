@@ -165,7 +165,7 @@ cdef inline void list_neighbors_by_group(
         fail(ws, MC_BAD_OPTION, "groups cannot be used with the precomputed metric", 0, 0)
         return
     # X is checked whole, so that a message gives the caller's row and not one within a group.
-    check_source(ws, &data.x, n, are_distances=False)
+    check_source(ws, &data.x, n)
     check_sphere_rows(ws, data.options.metric, &data.x, n)
     check_indices(ws, "groups", groups, n, 0, n)
     order = sort_rows_by_group(ws, groups, n)

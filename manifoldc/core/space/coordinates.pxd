@@ -76,7 +76,7 @@ cdef inline double map_into_space(Workspace* ws, ConversionJob* job, Py_ssize_t 
     cdef Py_ssize_t rows_per_task = 1 + CONVERSION_TASK_SIZE // dims
     cdef double largest
     if is_on_sphere(job.space.metric):
-        check_source(ws, job.given, n, are_distances=False)
+        check_source(ws, job.given, n)
         check_sphere_rows(ws, job.space.metric, job.given, n)
         parallel_ranges(ws, map_rows_to_sphere, job, n, rows_per_task)
     else:

@@ -296,7 +296,7 @@ cdef inline void enter_rows(
         converted.x = matrix_coordinates(ws, &points.space, &data.x, weights, n)
     elif is_borrowed(&converted):
         # Floats have too short a range for any to be clamped, to vanish or to be refused.
-        points.space.exponent = exponent_for(check_source(ws, &data.x, n, are_distances=False))
+        points.space.exponent = exponent_for(check_source(ws, &data.x, n))
         converted.scale = ldexp(1, points.space.exponent)
         converted.callers_row = alloc_range(ws, n)
         points.rows.scale = converted.scale

@@ -8,8 +8,8 @@ from libc.math cimport isfinite, isnan
 from libc.stdint cimport uintptr_t
 from libc.string cimport memcpy
 
-from manifoldc.core.header cimport MC_BAD_OPTION, MC_BAD_VALUE, MC_NOT_FINITE, mc_options
-from manifoldc.core.runtime.checks cimport check_finite, check_not_negative, largest_magnitude
+from manifoldc.core.header cimport MC_BAD_OPTION, MC_NOT_FINITE, mc_options
+from manifoldc.core.runtime.checks cimport check_finite, largest_magnitude
 from manifoldc.core.runtime.progress cimport interrupted
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 
@@ -145,37 +145,32 @@ cdef inline void copy_source_row(
 
 
 cdef inline void refuse_bad_value(
-    Workspace* ws, const double* values, Py_ssize_t count, Py_ssize_t first, Py_ssize_t d,
-    bint are_distances,
+    Workspace* ws, const double* values, Py_ssize_t count, Py_ssize_t first, Py_ssize_t d
 ) noexcept nogil:
-    """Fail at the first value that is not allowed, if any. They are X's from `first` on."""
+    """Fail at the first value that is not finite, if any. They are X's from `first` on."""
     cdef Py_ssize_t i, row, column
     for i in range(count):
-        if isfinite(values[i]) and not (are_distances and values[i] < 0):
+        if isfinite(values[i]):
             continue
         row = (first + i) // d
         column = (first + i) % d
         if isnan(values[i]):
             fail(ws, MC_NOT_FINITE, "X has NaN at row %.0f, column %.0f", row, column)
-        elif not isfinite(values[i]):
-            fail(ws, MC_NOT_FINITE, "X has infinity at row %.0f, column %.0f", row, column)
         else:
-            fail(ws, MC_BAD_VALUE, "X is negative at row %.0f, column %.0f", row, column)
+            fail(ws, MC_NOT_FINITE, "X has infinity at row %.0f, column %.0f", row, column)
         return
 
 
 cdef inline double check_source(
-    Workspace* ws, const RowSource* source, Py_ssize_t n, bint are_distances
+    Workspace* ws, const RowSource* source, Py_ssize_t n
 ) noexcept nogil:
-    """Return the largest magnitude in n rows that must be finite, and not negative if distances."""
+    """Return the largest magnitude in n rows, which must be finite."""
     cdef double values[SOURCE_BUFFER_SIZE]
     cdef Py_ssize_t first = 0
     cdef Py_ssize_t count
     cdef double magnitude
     cdef double largest = 0
     packed = packed_values(source)
-    if packed != NULL and are_distances:
-        return check_not_negative(ws, "X", packed, n, source.d)
     if packed != NULL:
         return check_finite(ws, "X", packed, n, source.d)
 
@@ -185,8 +180,8 @@ cdef inline double check_source(
         count = min(<Py_ssize_t>SOURCE_BUFFER_SIZE, n * source.d - first)
         copy_source_values(source, first, first + count, values)
         magnitude = largest_magnitude(values, count)
-        if are_distances or not isfinite(magnitude):
-            refuse_bad_value(ws, values, count, first, source.d, are_distances)
+        if not isfinite(magnitude):
+            refuse_bad_value(ws, values, count, first, source.d)
         largest = max(largest, magnitude)
         first += count
     return largest
