@@ -1,32 +1,42 @@
 """What each scorer should learn from a world: the cases and their targets."""
 
 from types import ModuleType
-from typing import NamedTuple
 
 import numpy as np
-from network import Floats, squash
+from numpy.typing import NDArray
 from worlds import World
 
-# A world of 1,000 rows gives a scorer about this many cases, and a larger one a few more.
+Floats = NDArray[np.float32]
+Cases = dict[str, np.ndarray]  # squashed measures, "targets" from 0 to 1, and what else is needed
+
+INPUT_LIMIT = np.float32(12)  # as in network.pxd
+
+# A world of the usual size gives a scorer about this many cases, and a larger one a few more.
 CASES_PER_WORLD = 150
+USUAL_ROWS = 1000
+GROWTH_OF_CASES = 0.25
 # No case is drawn more often than about this, or a tiny world could be learned by heart.
 MOST_DRAWS = 5
 # Background within a branch spoils its match this much as another cluster would, since the third
 # scorer flags most of it.
 BACKGROUND_IN_MATCH = 0.3
+# This draws attention to the branches that may be chosen, however small.
+MATCH_EMPHASIS = 0.3
+# Even a branch that is nearly its parent counts as having grown by this share.
+LEAST_GROWTH = 0.02
 
 # Points in the sparsest sixth are the doubtful ones, so they are drawn this much more often.
 SPARSE_LOG_TAIL = -1.8
 SPARSE_EMPHASIS = 3
 # Missing background is this much worse than flagging a member, which keeps its label by default.
 BACKGROUND_EMPHASIS = 1.6
+# In a crowd, the few rows that are in clusters matter as much as all the rest, up to this factor.
+MOST_MEMBER_EMPHASIS = 20
 
 
-class Cases(NamedTuple):
-    """Squashed measures, and targets from 0 to 1."""
-
-    inputs: Floats
-    targets: Floats
+def squash(measures: Floats) -> Floats:
+    """Bring the measures smoothly within the limit."""
+    return INPUT_LIMIT * measures / (INPUT_LIMIT + np.abs(measures))
 
 
 def look(probe: ModuleType, world: World) -> dict:
@@ -59,15 +69,20 @@ def importance(seen: dict, match: Floats) -> np.ndarray:
     growth = np.full(len(mass), np.log(2))
     for side in seen["children"][seen["order"]].T:
         growth[side] = np.log(mass[seen["order"]] / mass[side])
-    interest = share + np.sqrt(share / len(mass)) + 0.3 * np.sqrt(share) * match
-    return interest * np.minimum(growth + 0.02, 1)
+    interest = share + np.sqrt(share / len(mass)) + MATCH_EMPHASIS * np.sqrt(share) * match
+    return interest * np.minimum(growth + LEAST_GROWTH, 1)
+
+
+def expected_draws(chances: np.ndarray, world: World) -> np.ndarray:
+    """Return how often each of a world's cases should count."""
+    n_cases = CASES_PER_WORLD * (len(world.y) / USUAL_ROWS) ** GROWTH_OF_CASES
+    return np.minimum(n_cases * chances / chances.sum(), MOST_DRAWS)
 
 
 def draw(chances: np.ndarray, world: World) -> np.ndarray:
     """Draw the rows of a world's cases, some of them several times."""
-    n_cases = CASES_PER_WORLD * (len(world.y) / 1000) ** 0.25
-    expected = np.minimum(n_cases * chances / chances.sum(), MOST_DRAWS)
-    return np.repeat(np.arange(len(chances)), np.random.default_rng(world.seed).poisson(expected))
+    times = np.random.default_rng(world.seed).poisson(expected_draws(chances, world))
+    return np.repeat(np.arange(len(chances)), times)
 
 
 def branch_cases(probe: ModuleType, world: World) -> Cases:
@@ -75,16 +90,22 @@ def branch_cases(probe: ModuleType, world: World) -> Cases:
     seen = look(probe, world)
     targets = branch_targets(probe, seen)
     rows = draw(importance(seen, targets[:, 0]), world)
-    return Cases(squash(seen["branches"][rows, : len(probe.MEASURES["branch"])]), targets[rows])
+    return {"branches": squash(seen["branches"][rows]), "targets": targets[rows]}
 
 
 def context_cases(probe: ModuleType, world: World) -> Cases:
-    """Return the second scorer's cases, which are of the promising branches."""
+    """Return the second scorer's: all the candidates, with a weight for each."""
     seen = look(probe, world)
-    first_match = seen["branches"][:, probe.MEASURES["context"].index("match")]
-    rows = seen["promising"]
-    rows = rows[draw(importance(seen, first_match)[rows], world)]
-    return Cases(squash(seen["branches"][rows]), branch_targets(probe, seen)[rows])
+    candidates = seen["candidates"]
+    rows = candidates["branch"]
+    draws = expected_draws(importance(seen, seen["first_verdicts"][:, 0])[rows], world)
+    return {
+        "branches": squash(seen["branches"][rows]),
+        "targets": branch_targets(probe, seen)[rows],
+        "parent": candidates["parent"],
+        "mass": candidates["mass"],
+        "weight": np.float32(draws / CASES_PER_WORLD),
+    }
 
 
 def point_cases(probe: ModuleType, world: World) -> Cases:
@@ -97,10 +118,14 @@ def point_cases(probe: ModuleType, world: World) -> Cases:
     is_right = truth == 1 + table[:, 1:].argmax(axis=1)[label]
 
     measures = dict(zip(probe.MEASURES["point"], seen["points"].T, strict=True))
-    # In a crowd, the few rows that are in clusters matter as much as all the rest.
-    chances = np.where(measures["is_owned"] > 0, 1 / max(measures["is_owned"].mean(), 0.05), 1.0)
+    is_owned = measures["well.is_owned"] > 0
+    chances = np.where(is_owned, min(1 / is_owned.mean(), MOST_MEMBER_EMPHASIS), 1.0)
     chances *= np.where(measures["log_tail"] < SPARSE_LOG_TAIL, SPARSE_EMPHASIS, 1)
     chances *= np.where(truth == 0, BACKGROUND_EMPHASIS, 1)
     rows = draw(chances, world)
-    targets = np.column_stack([truth == 0, is_right]).astype(np.float32)
-    return Cases(squash(seen["points"][rows]), targets[rows])
+    return {
+        "points": squash(seen["points"][rows]),
+        "targets": np.float32(np.column_stack([truth == 0, is_right])[rows]),
+        "label": label[rows],
+        "clusters": squash(seen["clusters"]),
+    }

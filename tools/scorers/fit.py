@@ -2,107 +2,151 @@
 
 Usage: OPENBLAS_NUM_THREADS=1 python tools/scorers/fit.py
 
-It needs Linux, Cython, a C compiler, NumPy and SciPy, and takes about ten minutes on two cores.
-It is seeded, but another BLAS may round differently, and then finds other weights.
+It needs Linux, a C compiler and the package's `fit` extra. It takes about twenty minutes on two
+cores, and 12 GB. It is seeded, but another processor may round differently, and then finds other
+weights.
 """
 
 import textwrap
 from collections.abc import Callable
 from functools import partial
 from multiprocessing import get_context
+from multiprocessing.pool import Pool
 from types import ModuleType
 from typing import NamedTuple
 
-import numpy as np
-from cases import Cases, branch_cases, context_cases, point_cases
-from network import Layers, fit_network, flatten
+import networks
+from batches import point_batches, row_batches, tree_batches
+from cases import Cases, Floats, branch_cases, context_cases, point_cases
 from probing import FITTED, ROOT, build_probe
+from training import DECIMALS, fit_layers, flatten, make_standardisers
 from worlds import World, world
 
-N_WORLDS = 24_000
+N_WORLDS = 48_000
+WORLDS_PER_TASK = 100
 
 # The processes that make the cases inherit these.
 probe: ModuleType
 worlds: list[World]
 
 
+class Input(NamedTuple):
+    """One kind of measures that a scorer takes."""
+
+    blur: float  # in deviations; it makes a smoother function, for data that is unlike the worlds
+    layer: int  # the one that takes them
+    biased: int  # the one whose biases that layer uses
+
+
 class Recipe(NamedTuple):
     """How one scorer is fitted."""
 
     make_cases: Callable
-    widths: tuple[int, int, int]  # of its hidden layers and its outputs
+    make_batches: Callable
+    network: Callable
+    shapes: Callable  # of its layers, given the number of measures of each kind
+    inputs: dict[str, Input]
     n_steps: int
 
 
 # In this order, since what each sees depends on those before it.
 RECIPES = {
-    "branch": Recipe(branch_cases, (24, 16, 2), 40_000),
-    "context": Recipe(context_cases, (64, 32, 2), 70_000),
-    "point": Recipe(point_cases, (24, 8, 2), 50_000),
+    "branch": Recipe(
+        branch_cases,
+        row_batches,
+        networks.branch_network,
+        networks.branch_shapes,
+        {"branches": Input(blur=0.1, layer=0, biased=0)},
+        n_steps=30_000,
+    ),
+    "context": Recipe(
+        context_cases,
+        tree_batches,
+        networks.context_network,
+        networks.context_shapes,
+        {"branches": Input(blur=0.25, layer=0, biased=0)},
+        n_steps=40_000,
+    ),
+    "point": Recipe(
+        point_cases,
+        point_batches,
+        networks.point_network,
+        networks.point_shapes,
+        {
+            "clusters": Input(blur=0.15, layer=0, biased=0),
+            "points": Input(blur=0.05, layer=2, biased=1),
+        },
+        n_steps=40_000,
+    ),
 }
 
 
-def in_parallel(function: Callable, count: int) -> list:
-    """Map a function over the numbers below `count`."""
-    with get_context("fork").Pool() as pool:
-        return pool.map(function, range(count), chunksize=50)
-
-
-def cases_of(name: str, number: int) -> Cases:
-    """Return one world's cases for one scorer."""
+def cases_of(name: str, fitted: dict[str, Floats], number: int) -> Cases:
+    """Return one world's cases for one scorer, given the scorers before it."""
+    for earlier, weights in fitted.items():
+        probe.set_scorer(earlier, weights)
     return RECIPES[name].make_cases(probe, worlds[number])
 
 
-def fit_scorer(name: str) -> Layers:
-    """Fit a scorer, and put it into the probe."""
-    recipe = RECIPES[name]
-    cases = in_parallel(partial(cases_of, name), len(worlds))
-    inputs = np.vstack([each.inputs for each in cases])
-    targets = np.vstack([each.targets for each in cases])
-    layers = fit_network(inputs, targets, recipe.widths, recipe.n_steps)
-    probe.set_scorer(list(RECIPES).index(name), *flatten(layers))
-    return layers
+def make_cases(pool: Pool, name: str, fitted: dict[str, Floats]) -> list[Cases]:
+    """Return every world's cases for one scorer."""
+    return pool.map(partial(cases_of, name, fitted), range(len(worlds)), WORLDS_PER_TASK)
 
 
-def as_cython(name: str, layers: Layers) -> str:
-    """Return the declarations of one scorer."""
-    widths, weights = flatten(layers)
-    numbers = ", ".join(f"{round(float(weight), 4) + 0}f" for weight in weights)
+def fit_scorer(recipe: Recipe, cases: list[Cases]) -> Floats:
+    """Return a scorer's weights."""
+    batches = recipe.make_batches(cases)
+    blurs = {kind: given.blur for kind, given in recipe.inputs.items()}
+    standardisers = make_standardisers(batches, blurs)
+    standard = (
+        batch | {kind: each(batch[kind]) for kind, each in standardisers.items()}
+        for batch in batches
+    )
+    shapes = recipe.shapes(*(len(each.mean) for each in standardisers.values()))
+    layers = fit_layers(recipe.network, shapes, standard, recipe.n_steps)
+    for kind, given in recipe.inputs.items():
+        standardisers[kind].fold_into(layers, given.layer, given.biased)
+    return flatten(layers)
+
+
+def as_cython(name: str, weights: Floats) -> str:
+    """Return the declaration of one scorer."""
+    numbers = ", ".join(f"{round(float(weight), DECIMALS) + 0}f" for weight in weights)
     numbers = textwrap.fill(numbers, 100, initial_indent=" " * 8, subsequent_indent=" " * 8)
-    prefix = name.upper()
     return f'''
 
 cdef extern from *:
     """
-    static const int32_t {prefix}_WIDTHS[] = {{{", ".join(map(str, widths))}}};
-    static const float {prefix}_WEIGHTS[] = {{
+    static const float {name.upper()}_WEIGHTS[] = {{
 {numbers}
     }};
     """
-    const int32_t* {prefix}_WIDTHS
-    const float* {prefix}_WEIGHTS
-
-
-cdef inline Network {name}_scorer() noexcept nogil:
-    return Network(widths={prefix}_WIDTHS, weights={prefix}_WEIGHTS)
+    const float* {name.upper()}_WEIGHTS
 '''
 
 
-def write_fitted(scorers: dict[str, Layers]) -> None:
+def write_fitted(fitted: dict[str, Floats]) -> None:
     """Write the file that the core compiles."""
     top = '''\
 # cython: cdivision=True, cpow=True, infer_types=True
 """The weights of GHCPC's three scorers. Written by tools/scorers/fit.py; do not edit."""
-
-from libc.stdint cimport int32_t
-
-from manifoldc.core.ghcpc.network cimport Network
 '''
-    text = top + "".join(as_cython(name, layers) for name, layers in scorers.items())
+    text = top + "".join(as_cython(name, weights) for name, weights in fitted.items())
     (ROOT / FITTED).write_text(text, "utf-8")
+
+
+def fit_scorers() -> dict[str, Floats]:
+    """Fit each scorer in turn."""
+    fitted: dict[str, Floats] = {}
+    # The processes are forked before JAX starts its threads.
+    with get_context("fork").Pool() as pool:
+        for name, recipe in RECIPES.items():
+            fitted[name] = fit_scorer(recipe, make_cases(pool, name, fitted))
+    return fitted
 
 
 if __name__ == "__main__":
     probe = build_probe(ROOT / "build" / "probe", ["-O2", "-march=native"])
-    worlds = in_parallel(world, N_WORLDS)
-    write_fitted({name: fit_scorer(name) for name in RECIPES})
+    with get_context("fork").Pool() as makers:
+        worlds = makers.map(world, range(N_WORLDS), WORLDS_PER_TASK)
+    write_fitted(fit_scorers())

@@ -7,15 +7,20 @@ from libc.string cimport memcpy
 
 from manifoldc.core.calls.call cimport begin_call, read_rows
 from manifoldc.core.calls.options cimport default_options
-from manifoldc.core.ghcpc.background cimport Membership, PointMeasures, assign_wells, measure_point
 from manifoldc.core.ghcpc.branches cimport BranchTree, branch_count, nth_branch
-from manifoldc.core.ghcpc.choice cimport Choice, choose_again, choose_first, value_of
+from manifoldc.core.ghcpc.candidates cimport Candidates, Verdict, find_candidates
+from manifoldc.core.ghcpc.choice cimport choose_clusters, value_of
 from manifoldc.core.ghcpc.contacts cimport Contacts, copy_links
-from manifoldc.core.ghcpc.fitted cimport PROBE_WEIGHTS, PROBE_WIDTHS
+from manifoldc.core.ghcpc.context cimport judge_in_context
+from manifoldc.core.ghcpc.fitted cimport BRANCH_WEIGHTS, CONTEXT_WEIGHTS
 from manifoldc.core.ghcpc.islands cimport find_islands
-from manifoldc.core.ghcpc.measures cimport BranchMeasures, ContextMeasures, measure_in_context
+from manifoldc.core.ghcpc.measures cimport BranchMeasures, measure_branch
+from manifoldc.core.ghcpc.membership cimport assign_wells
 from manifoldc.core.ghcpc.merging cimport merge_wells
 from manifoldc.core.ghcpc.method cimport Terrain, link_terrain, survey_points
+from manifoldc.core.ghcpc.setting cimport (
+    ClusterMeasures, PointMeasures, Setting, measure_cluster, measure_point, survey_setting,
+)
 from manifoldc.core.header cimport mc_workspace
 from manifoldc.core.model.fit cimport Fit, start_fit
 from manifoldc.core.runtime.elementary cimport exp_of, log_of
@@ -38,14 +43,16 @@ def names_in(measures, prefix=""):
 
 
 cdef BranchMeasures no_branch
-cdef ContextMeasures no_context
 cdef PointMeasures no_point
-# The names of what each scorer takes, in order.
+cdef ClusterMeasures no_cluster
+# The names of the measures of each kind, in order.
 MEASURES = {
     "branch": names_in(no_branch),
-    "context": names_in(no_context),
     "point": names_in(no_point),
+    "cluster": names_in(no_cluster),
 }
+CANDIDATE = np.dtype([("branch", "i4"), ("parent", "i4"), ("mass", "f4")])
+CONTACT = np.dtype([("a", "i4"), ("b", "i4"), ("saddle", "f4"), ("flux", "f4")])
 
 
 cdef copy_of(const void* values, Py_ssize_t count, dtype):
@@ -76,53 +83,63 @@ cdef dict describe_tree(const Fit* fit, const Terrain* terrain, const BranchTree
     }
 
 
-cdef measure_branches(const Choice* choice):
-    """Return a row for each branch. Its first columns are what the first scorer takes."""
+cdef measure_branches(const BranchTree* tree):
     cdef Py_ssize_t i
     cdef int32_t number
-    tree = choice.tree
-    measures = np.zeros((2 * tree.n_wells, len(MEASURES["context"])), np.float32)
+    measures = np.zeros((2 * tree.n_wells, len(MEASURES["branch"])), np.float32)
     cdef float[:, ::1] out = measures
     for i in range(branch_count(tree)):
         number = nth_branch(tree, i)
-        measure_in_context(
-            tree, choice.verdicts, &choice.overview, number, <ContextMeasures*>&out[number, 0]
-        )
+        measure_branch(tree, number, <BranchMeasures*>&out[number, 0])
     return measures
 
 
-cdef list_promising(const Choice* choice):
-    numbers = [nth_branch(choice.tree, i) for i in range(branch_count(choice.tree))]
-    return np.array([number for number in numbers if choice.verdicts[number].promising])
-
-
-cdef dict measure_points(const Membership* members):
-    cdef Py_ssize_t point
-    cdef Py_ssize_t count = members.wells.land.points.count
-    measures = np.empty((count, len(MEASURES["point"])), np.float32)
-    cdef float[:, ::1] out = measures
-    for point in range(count):
-        measure_point(members, point, <PointMeasures*>&out[point, 0])
-    return {"points": measures, "label": copy_of(members.label, members.wells.count, np.int32)}
-
-
-cdef dict describe_choice(const Choice* choice, const Contacts* contacts):
-    """Return what only the tests look at."""
+cdef copy_verdicts(const Candidates* candidates):
     cdef Py_ssize_t i
     cdef int32_t number
-    tree = choice.tree
-    cdef double[:, ::1] out = np.zeros((4, 2 * tree.n_wells))
+    verdicts = np.zeros((2 * candidates.tree.n_wells, 2), np.float32)
+    cdef float[:, ::1] out = verdicts
+    for i in range(branch_count(candidates.tree)):
+        number = nth_branch(candidates.tree, i)
+        memcpy(&out[number, 0], &candidates.verdicts[number], sizeof(Verdict))
+    return verdicts
+
+
+cdef dict measure_setting(const Setting* setting):
+    cdef Py_ssize_t i
+    members = setting.members
+    points = np.empty((members.wells.land.points.count, len(MEASURES["point"])), np.float32)
+    clusters = np.empty((members.n_clusters, len(MEASURES["cluster"])), np.float32)
+    cdef float[:, ::1] points_out = points
+    cdef float[:, ::1] clusters_out = clusters
+    for i in range(points_out.shape[0]):
+        measure_point(setting, i, <PointMeasures*>&points_out[i, 0])
+    for i in range(clusters_out.shape[0]):
+        measure_cluster(setting, i, <ClusterMeasures*>&clusters_out[i, 0])
+    label = copy_of(members.label, members.wells.count, np.int32)
+    return {"points": points, "clusters": clusters, "label": label}
+
+
+cdef dict describe_choice(
+    const Candidates* candidates, const int32_t* owner, const Contacts* contacts
+):
+    """Return what only the tests look at."""
+    cdef Py_ssize_t i
+    cdef int32_t number, chosen
+    tree = candidates.tree
+    cdef double[:, ::1] out = np.zeros((3, 2 * tree.n_wells))
     for i in range(branch_count(tree)):
         number = nth_branch(tree, i)
         out[0, number] = tree.branches[number].seam.height
-        out[1, number] = choice.verdicts[number].match
-        out[2, number] = value_of(&tree.branches[number], &choice.verdicts[number])
-        out[3, number] = choice.verdicts[number].owner
-    layout = np.dtype([("a", "i4"), ("b", "i4"), ("saddle", "f4"), ("flux", "f4")])
+        out[1, number] = value_of(candidates, number)
+    for i in range(tree.n_wells):
+        chosen = owner[candidates.nearest[i]]
+        out[2, i] = candidates.items[chosen].branch if chosen >= 0 else -1
     return dict(
-        zip(["height", "match", "value", "owner"], np.asarray(out)),
-        island=copy_of(choice.islands.of_well, tree.n_wells, np.int32),
-        contacts=copy_of(contacts.items, contacts.count, layout)[["a", "b", "saddle"]],
+        zip(["height", "value", "owner"], np.asarray(out)),
+        verdicts=copy_verdicts(candidates),
+        island=copy_of(candidates.islands.of_well, tree.n_wells, np.int32),
+        contacts=copy_of(contacts.items, contacts.count, CONTACT)[["a", "b", "saddle"]],
     )
 
 
@@ -134,10 +151,16 @@ def own_exp(double x):
     return exp_of(x)
 
 
+cdef raise_if_failed():
+    if failed(ws):
+        raise ValueError(ws.message.decode())
+
+
 def look(const double[:, ::1] X, size_t n_neighbors):
     """Return the tree of two or more distinct rows, and the measures of its branches and points."""
     cdef Fit fit
     cdef Terrain terrain
+    cdef Setting setting
     options = default_options()
     begin_call(<mc_workspace*>ws)
     data = read_rows(ws, &X[0, 0], X.shape[0], X.shape[1], &options)
@@ -147,23 +170,24 @@ def look(const double[:, ::1] X, size_t n_neighbors):
     contacts = copy_links(ws, &terrain.wells, &terrain.links)
     islands = find_islands(ws, &terrain.wells, &terrain.links, &contacts, &terrain.parts)
     tree = merge_wells(ws, &terrain.wells, &terrain.links, &islands)
-    choice = choose_first(ws, &terrain.land, &tree, &islands)
-    if failed(ws):
-        raise ValueError(ws.message.decode())
+    candidates = find_candidates(ws, &tree, &islands)
+    raise_if_failed()
     seen = describe_tree(&fit, &terrain, &tree)
-    seen["branches"] = measure_branches(&choice)
-    seen["promising"] = list_promising(&choice)
-    choose_again(ws, &choice)
-    members = assign_wells(ws, &terrain.wells, &contacts, &choice)
-    if failed(ws):
-        raise ValueError(ws.message.decode())
-    return seen | measure_points(&members) | describe_choice(&choice, &contacts)
+    seen["branches"] = measure_branches(&tree)
+    seen["first_verdicts"] = copy_verdicts(&candidates)
+    seen["candidates"] = copy_of(candidates.items, candidates.count, CANDIDATE)
+    context = judge_in_context(ws, &candidates)
+    owner = choose_clusters(ws, &candidates)
+    members = assign_wells(ws, &terrain.wells, &contacts, &candidates, owner)
+    survey_setting(ws, &members, &context, &contacts, &setting)
+    raise_if_failed()
+    return seen | measure_setting(&setting) | describe_choice(&candidates, owner, &contacts)
 
 
-def set_scorer(int scorer, const int32_t[::1] widths, const float[::1] weights):
-    """Replace the weights of the first, second or third scorer."""
-    memcpy(PROBE_WIDTHS[scorer], &widths[0], widths.shape[0] * sizeof(int32_t))
-    memcpy(PROBE_WEIGHTS[scorer], &weights[0], weights.shape[0] * sizeof(float))
+def set_scorer(str name, const float[::1] weights):
+    """Replace the weights of the scorer "branch" or "context"."""
+    cdef float* target = BRANCH_WEIGHTS if name == "branch" else CONTEXT_WEIGHTS
+    memcpy(target, &weights[0], weights.shape[0] * sizeof(float))
 
 
 def add_up(float[:, ::1] held, const int32_t[:, ::1] children, const int32_t[::1] order):

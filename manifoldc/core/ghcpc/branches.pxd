@@ -51,6 +51,7 @@ cdef struct Seam:  # the link along which a branch's two children merged
     float mutual_share  # of its edges
     float stretch  # the log of its edges' mean span, in radii
     float clarity  # roughly, by how many standard errors it is sparser than both cores
+    float depth  # the same of its saddle, which background beside a narrow neck cannot raise
     bint spans_islands
 
 
@@ -73,6 +74,7 @@ cdef struct Branch:
     float mutual
     float born  # the greatest height within it
     float clearest  # the greatest clarity within it
+    float deepest  # the greatest depth within it
     float parted  # the sum of the lighter masses at the clear seams within it
     Seam seam  # zeros for a well
 
@@ -133,6 +135,8 @@ cdef inline Seam describe_seam(
     # A level is known to within a factor of e in density for each neighbourhood that it rests on.
     cdef double error = sqrt(1 / (link.flux + 1) + k / light.mass)
     seam.clarity = <float>((floor - sparser_core) / (inverse * error))
+    error = sqrt(1 + k / light.mass)
+    seam.depth = <float>((link.saddle - sparser_core) / (inverse * error))
     return seam
 
 
@@ -161,6 +165,7 @@ cdef inline void describe_well(const Group* group, Branch* branch) noexcept nogi
     branch.heavy = -1
     branch.inner = -1
     branch.clearest = 0
+    branch.deepest = 0
     branch.parted = 0
     branch.densest = branch.level
     branch.born = <float>(WELL_HEIGHT_SLOPE * branch.log_mass - CHANCE_HEIGHT)
@@ -177,6 +182,7 @@ cdef inline void adopt_child(Branch* branches, int32_t number, int32_t child) no
     branches[child].parent = number
     branch.densest = min(branch.densest, branches[child].densest)
     branch.clearest = max(branch.clearest, branches[child].clearest)
+    branch.deepest = max(branch.deepest, branches[child].deepest)
     branch.parted += branches[child].parted
     if inner >= 0:
         branch.born = max(branch.born, branches[child].born)
@@ -196,6 +202,7 @@ cdef inline void describe_merge(
     branch.densest = branch.level
     branch.born = seam.height
     branch.clearest = seam.clarity
+    branch.deepest = seam.depth
     cdef float clear = (seam.clarity - CHANCE_CLARITY) / (FULL_CLARITY - CHANCE_CLARITY)
     branch.parted = branches[light].mass * min(max(clear, 0), 1)
     adopt_child(branches, number, light)

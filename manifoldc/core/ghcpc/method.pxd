@@ -3,10 +3,12 @@
 
 from libc.stdint cimport uint8_t
 
-from manifoldc.core.ghcpc.background cimport SURE_LOG_SCORE, assign_wells, score_points
+from manifoldc.core.ghcpc.background cimport SURE_LOG_SCORE, score_points
 from manifoldc.core.ghcpc.bridges cimport bridge_pieces
-from manifoldc.core.ghcpc.choice cimport choose_again, choose_first
+from manifoldc.core.ghcpc.candidates cimport find_candidates
+from manifoldc.core.ghcpc.choice cimport choose_clusters
 from manifoldc.core.ghcpc.contacts cimport copy_links
+from manifoldc.core.ghcpc.context cimport judge_in_context
 from manifoldc.core.ghcpc.hierarchy cimport list_merges, suggest_counts
 from manifoldc.core.ghcpc.islands cimport LEAST_GROUP_ROWS, Parts, find_islands, find_parts
 from manifoldc.core.ghcpc.knots cimport find_knots
@@ -14,6 +16,7 @@ from manifoldc.core.ghcpc.landscape cimport Landscape, find_radii, recycle_lists
 from manifoldc.core.ghcpc.limits cimport apply_limits
 from manifoldc.core.ghcpc.links cimport Link, Links, link_wells
 from manifoldc.core.ghcpc.local_potential cimport compute_local_potential
+from manifoldc.core.ghcpc.membership cimport assign_wells
 from manifoldc.core.ghcpc.merging cimport merge_wells
 from manifoldc.core.ghcpc.partition cimport (
     Partition, carry_back, declare_noise, make_partition, partition_of_one,
@@ -26,6 +29,7 @@ from manifoldc.core.ghcpc.repeats cimport (
     shows_clusters,
 )
 from manifoldc.core.ghcpc.rounding cimport spread_rounded_axes
+from manifoldc.core.ghcpc.setting cimport Setting, survey_setting
 from manifoldc.core.ghcpc.small_groups cimport find_small_groups
 from manifoldc.core.ghcpc.wells cimport Wells, find_wells
 from manifoldc.core.graph.sparse_input cimport SparseInput
@@ -149,6 +153,7 @@ cdef inline bint fold_repeats(
 
 
 cdef inline Partition choose_partition(Workspace* ws, Terrain* terrain) noexcept nogil:
+    cdef Setting setting
     wells = &terrain.wells
     begin_stage(ws, "merging")
     contacts = copy_links(ws, wells, &terrain.links)
@@ -156,13 +161,14 @@ cdef inline Partition choose_partition(Workspace* ws, Terrain* terrain) noexcept
     tree = merge_wells(ws, wells, &terrain.links, &islands)
 
     begin_stage(ws, "clusters")
-    choice = choose_first(ws, &terrain.land, &tree, &islands)
-    choose_again(ws, &choice)
-    members = assign_wells(ws, wells, &contacts, &choice)
+    candidates = find_candidates(ws, &tree, &islands)
+    context = judge_in_context(ws, &candidates)
+    members = assign_wells(ws, wells, &contacts, &candidates, choose_clusters(ws, &candidates))
+    survey_setting(ws, &members, &context, &contacts, &setting)
     # The results must outlast the tree, whose memory `ghcpc` recycles.
     recycle(ws, terrain.links.items, terrain.links.count * sizeof(Link))
     terrain.holds_no_results = True
-    partition = make_partition(ws, &members, &contacts, score_points(ws, &members))
+    partition = make_partition(ws, &members, &contacts, score_points(ws, &setting))
     if failed(ws):
         return partition
 

@@ -1,13 +1,13 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""A small neural network, applied to a batch of cases with one case in each lane.
+"""The layers of the scorers' small neural networks, applied to a batch of cases.
 
-It has two hidden layers of rectified units. Every sum runs over its inputs in order, so a
-result does not depend on the vector width or on the other cases in its batch.
+A batch has a row for each case. Every sum runs over its inputs in order, so a result does not
+depend on the vector width or on the other cases.
 """
 
 from libc.float cimport FLT_MAX
 from libc.math cimport fabsf
-from libc.stdint cimport int32_t
+from libc.string cimport memcpy
 
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Floats, add_floats, load_floats, maximum_floats, multiply_floats, splat_float,
@@ -15,11 +15,11 @@ from manifoldc.core.runtime.vector cimport (
 )
 
 cdef enum:
-    CASES_PER_BATCH = 16
-    # No layer is wider than this.
-    MAX_UNITS = 96
-    # A layer is computed in tiles of this many vectors, whose sums stay in registers. That is
-    # at most as many units, so every layer's width is a multiple of it.
+    CASES_PER_BATCH = 8
+    # Units are computed this many at a time, which fills the widest vector. So every layer's
+    # width is a multiple of it, and the last layer is padded to it.
+    STRIP = 16
+    # The sums of this many vectors stay in registers.
     TILE_VECTORS = 8
 
 
@@ -32,68 +32,85 @@ cdef extern from *:
     const float INPUT_LIMIT
 
 
-cdef struct Network:
-    const int32_t* widths  # of the inputs, the two hidden layers and the padded outputs
-    const float* weights  # for each layer, its biases and then its weights input by input
+cdef struct Layer:
+    const float* biases
+    const float* weights  # input by input
+    Py_ssize_t n_in
+    Py_ssize_t n_out
 
 
-cdef struct Batch:
-    Floats aligned  # This is unused. It puts the arrays on whole vectors.
-    float values[MAX_UNITS * CASES_PER_BATCH]  # unit by unit: first the inputs, then the outputs
-    float hidden[MAX_UNITS * CASES_PER_BATCH]
-
-
-cdef inline void set_case(
-    Batch* batch, Py_ssize_t lane, const void* measures, size_t size
+cdef inline Layer first_layer(
+    const float* fitted, Py_ssize_t n_in, Py_ssize_t n_out
 ) noexcept nogil:
-    """Put a struct of floats, `size` bytes long, into one lane."""
+    return Layer(biases=fitted, weights=fitted + n_out, n_in=n_in, n_out=n_out)
+
+
+cdef inline Layer layer_after(Layer last, Py_ssize_t n_in, Py_ssize_t n_out) noexcept nogil:
+    """A scorer's layers lie end to end in one array."""
+    return first_layer(last.weights + last.n_in * last.n_out, n_in, n_out)
+
+
+cdef inline Py_ssize_t case_at(Py_ssize_t first, Py_ssize_t row, Py_ssize_t stop) noexcept nogil:
+    """Return the case for a row of a batch. The last case also fills the rows that are left."""
+    return min(first + row, stop - 1)
+
+
+cdef inline float* squashed(void* measures, Py_ssize_t n_measures) noexcept nogil:
+    """Turn a batch of structs of floats into inputs, in place."""
     cdef Py_ssize_t i
-    for i in range(<Py_ssize_t>(size // sizeof(float))):
-        batch.hidden[i * CASES_PER_BATCH + lane] = (<const float*>measures)[i]
+    values = <float*>measures
+    for i in range(CASES_PER_BATCH * n_measures):
+        values[i] = INPUT_LIMIT * values[i] / (INPUT_LIMIT + fabsf(values[i]))
+    return values
 
 
-cdef inline const float* outputs(const Batch* batch, Py_ssize_t which) noexcept nogil:
-    """Return one of the outputs, for every lane."""
-    return batch.hidden + which * CASES_PER_BATCH
-
-
-cdef inline void apply_layer(
-    const float* weights, Py_ssize_t n_in, Py_ssize_t n_out, const float* given, float floor,
-    float* out,
+cdef inline void add_to_tile(
+    Layer layer, const float* weights, const float* given, float floor, float* sums
 ) noexcept nogil:
+    """Finish one strip of units for WIDTH cases."""
     cdef Floats total[TILE_VECTORS]
-    cdef int per_unit = CASES_PER_BATCH // (2 * WIDTH)
-    cdef Py_ssize_t tile, first, i
+    cdef int per_case = STRIP // (2 * WIDTH)
+    cdef Py_ssize_t i
     cdef int at
-    for tile in range(n_out // WIDTH):
-        first = tile * WIDTH
+    for at in range(TILE_VECTORS):
+        total[at] = load_floats(sums + at // per_case * layer.n_out + at % per_case * 2 * WIDTH)
+    for i in range(layer.n_in):
         for at in range(TILE_VECTORS):
-            total[at] = splat_float(weights[first + at // per_unit])
-        for i in range(n_in):
-            row = weights + (i + 1) * n_out + first
-            for at in range(TILE_VECTORS):
-                value = load_floats(given + i * CASES_PER_BATCH + at % per_unit * 2 * WIDTH)
-                product = multiply_floats(value, splat_float(row[at // per_unit]))
-                total[at] = add_floats(total[at], product)
-        for at in range(TILE_VECTORS):
-            value = maximum_floats(total[at], splat_float(floor))
-            store_floats(out + first * CASES_PER_BATCH + at * 2 * WIDTH, value)
+            weight = load_floats(weights + i * layer.n_out + at % per_case * 2 * WIDTH)
+            value = splat_float(given[at // per_case * layer.n_in + i])
+            total[at] = add_floats(total[at], multiply_floats(weight, value))
+    for at in range(TILE_VECTORS):
+        value = maximum_floats(total[at], splat_float(floor))
+        store_floats(sums + at // per_case * layer.n_out + at % per_case * 2 * WIDTH, value)
 
 
-cdef inline void run_network(Network network, Batch* batch, Py_ssize_t n_cases) noexcept nogil:
-    """Turn the cases in the first `n_cases` lanes into their outputs."""
-    cdef Py_ssize_t i, lane
-    cdef float value
-    widths = network.widths
-    for lane in range(n_cases, CASES_PER_BATCH):
-        for i in range(widths[0]):
-            batch.hidden[i * CASES_PER_BATCH + lane] = 0
-    for i in range(widths[0] * CASES_PER_BATCH):
-        value = batch.hidden[i]
-        batch.values[i] = INPUT_LIMIT * value / (INPUT_LIMIT + fabsf(value))
-    first = network.weights
-    second = first + (widths[0] + 1) * widths[1]
-    last = second + (widths[1] + 1) * widths[2]
-    apply_layer(first, widths[0], widths[1], batch.values, 0, batch.hidden)
-    apply_layer(second, widths[1], widths[2], batch.hidden, 0, batch.values)
-    apply_layer(last, widths[2], widths[3], batch.values, -FLT_MAX, batch.hidden)
+cdef inline void add_to_sums(
+    Layer layer, const float* given, float floor, float* sums
+) noexcept nogil:
+    """Add the weighted inputs to what `sums` holds, and raise each result to the floor."""
+    cdef Py_ssize_t tile, strip
+    for tile in range(CASES_PER_BATCH // WIDTH):
+        for strip in range(layer.n_out // STRIP):
+            add_to_tile(
+                layer,
+                layer.weights + strip * STRIP,
+                given + tile * WIDTH * layer.n_in,
+                floor,
+                sums + tile * WIDTH * layer.n_out + strip * STRIP,
+            )
+
+
+cdef inline void start_sums(Layer layer, float* sums) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(CASES_PER_BATCH):
+        memcpy(sums + row * layer.n_out, layer.biases, layer.n_out * sizeof(float))
+
+
+cdef inline void apply_rectified(Layer layer, const float* given, float* out) noexcept nogil:
+    start_sums(layer, out)
+    add_to_sums(layer, given, 0, out)
+
+
+cdef inline void apply_linear(Layer layer, const float* given, float* out) noexcept nogil:
+    start_sums(layer, out)
+    add_to_sums(layer, given, -FLT_MAX, out)

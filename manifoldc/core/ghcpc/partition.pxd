@@ -8,9 +8,11 @@ and small clusters are carved out. So its merges are dealt anew: first those wit
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from manifoldc.core.ghcpc.background cimport Membership, PointScores, alloc_point_scores
-from manifoldc.core.ghcpc.choice cimport Choice, value_of
+from manifoldc.core.ghcpc.background cimport PointScores, alloc_point_scores
+from manifoldc.core.ghcpc.candidates cimport Candidates
+from manifoldc.core.ghcpc.choice cimport value_of
 from manifoldc.core.ghcpc.contacts cimport Contact, Contacts
+from manifoldc.core.ghcpc.membership cimport Membership, branch_of_cluster
 from manifoldc.core.graph.edges cimport Edges, add_edge, alloc_edges, sort_edges_by
 from manifoldc.core.runtime.memory cimport (
     alloc, alloc_doubles, alloc_indices, alloc_range, mark_scratch, release_scratch,
@@ -97,17 +99,19 @@ cdef inline void sort_joins(Workspace* ws, Joins* joins) noexcept nogil:
     release_scratch(ws, since)
 
 
-cdef inline void weigh_last_join(Joins* joins, const Choice* choice, int32_t number) noexcept nogil:
+cdef inline void weigh_last_join(
+    Joins* joins, const Candidates* candidates, int32_t number
+) noexcept nogil:
     """Say what undoing the merge that made a branch would change."""
-    branches = choice.tree.branches
+    branches = candidates.tree.branches
     whole = &branches[number]
     light = &branches[whole.light]
     heavy = &branches[whole.heavy]
-    cdef float total = branches[choice.tree.root].mass
+    cdef float total = branches[candidates.tree.root].mass
     cdef float gain = (
-        value_of(light, &choice.verdicts[whole.light])
-        + value_of(heavy, &choice.verdicts[whole.heavy])
-        - value_of(whole, &choice.verdicts[number])
+        value_of(candidates, whole.light)
+        + value_of(candidates, whole.heavy)
+        - value_of(candidates, number)
     )
     cdef float entropy = (
         light.mass * (whole.log_mass - light.log_mass)
@@ -123,8 +127,9 @@ cdef inline void join_along_tree(
     Workspace* ws, const Membership* members, int32_t* joined, Joins* joins
 ) noexcept nogil:
     """Keep the tree's merges within a cluster, and those at which two clusters first meet."""
-    choice = members.choice
-    tree = choice.tree
+    candidates = members.candidates
+    verdicts = candidates.verdicts
+    tree = candidates.tree
     root = members.wells.root
     cdef Py_ssize_t well, step
     cdef int32_t number, light, heavy
@@ -134,7 +139,7 @@ cdef inline void join_along_tree(
     if failed(ws):
         return
     for well in range(tree.n_wells):
-        envoy[well] = <int32_t>well if choice.verdicts[well].owner >= 0 else -1
+        envoy[well] = <int32_t>well if members.is_owned[well] else -1
     for step in range(tree.n_wells - 1):
         number = tree.order[step]
         branch = &tree.branches[number]
@@ -146,15 +151,15 @@ cdef inline void join_along_tree(
         elif envoy[light] >= 0:
             if unite(met, members.label[envoy[light]], members.label[envoy[heavy]]):
                 add_join(joins, root[envoy[light]], root[envoy[heavy]], height, True)
-                weigh_last_join(joins, choice, number)
+                weigh_last_join(joins, candidates, number)
                 continue
         if members.label[light] == members.label[heavy]:
             unite(joined, light, heavy)
             height -= BACKGROUND_SINKING * max(
-                choice.verdicts[branch.light].background, choice.verdicts[branch.heavy].background
+                verdicts[branch.light].background, verdicts[branch.heavy].background
             )
             add_join(joins, root[light], root[heavy], height, False)
-            weigh_last_join(joins, choice, number)
+            weigh_last_join(joins, candidates, number)
 
 
 cdef inline void join_loose_wells(
@@ -188,7 +193,7 @@ cdef inline bint clusters_touch(
 ) noexcept nogil:
     """Tell whether two wells, neither of them background, have about a mutual edge or more."""
     land = members.wells.land
-    islands = members.choice.islands
+    islands = members.candidates.islands
     cdef int32_t a = members.wells.root[contact.a]
     cdef int32_t b = members.wells.root[contact.b]
     if islands.of_well[contact.a] != islands.of_well[contact.b]:
@@ -245,7 +250,8 @@ cdef inline Partition make_partition(
     if failed(ws):
         return partition
     for cluster in range(members.n_clusters):
-        partition.sureness[cluster] = members.choice.verdicts[members.branch[cluster]].match
+        verdict = &members.candidates.verdicts[branch_of_cluster(members, cluster)]
+        partition.sureness[cluster] = verdict.match
     for point in range(land.points.count):
         partition.label[point] = members.label[land.sites[point].well]
         # A root's edge is written and taken back, to avoid a branch.

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.random import Generator
 
 from .compact import blobs
-from .damage import background, correlate, rounded, sentinel, threads
+from .damage import background, correlate, far_company, rounded, sentinel, threads
 from .draws import between, happens, warp
 from .families import FAMILIES, Family
+from .single import featureless
 
 # A world with more columns than this is wide, and gets fewer rows.
 MOST_NARROW_COLUMNS = 8
@@ -63,6 +64,8 @@ def world(seed: int, largest: int = 10_000) -> World:
     else:
         # Blobs stand in when a family is left with no clusters.
         parts = family.draw(rng, n, k, d) or blobs(rng, n, k, d)
+        if family.draw is not featureless and rng.random() < 0.06:
+            parts.append(far_company(rng, parts))
         X, y = damaged(rng, family, parts)
     return World(X.astype(np.float32), y, family.draw.__name__, n_neighbors, seed)
 
@@ -77,7 +80,7 @@ def draw_size(rng: Generator, family: Family, largest: int) -> tuple[int, int, i
         n = int(between(rng, largest, 8 * largest))
 
     most_clusters = max(min(family.most_clusters, n / 10), 3)
-    k = 1 if rng.random() < 0.04 else int(between(rng, 2, most_clusters))
+    k = 1 if rng.random() < 0.015 else int(between(rng, 2, most_clusters))
     if wide:
         n = min(n, MOST_WIDE_ROWS)
     if n > 300 and happens(rng, family.many_chance):

@@ -12,6 +12,8 @@ from .geometry import distances_to, lengths, on_circle
 PROGRESS = np.linspace(0, 1, 300)
 # A path as small as this is in effect a point, and its strand is a blob.
 POINT = 1e-3
+# The arms of a spiral make at most this many turns together. More could not be told apart.
+MOST_WINDINGS = 6
 
 
 def strands(rng: Generator, n: int, k: int, d: int, thin: float | None = None) -> list[np.ndarray]:
@@ -60,7 +62,7 @@ def lay_paths(rng: Generator, k: int, d: int) -> list[np.ndarray]:
             radius = POINT if i == 0 and turns < 1.5 else i + rng.uniform(0.7, 1)
             path = radius * on_circle(angle)
         elif layout == "spiral":
-            angle = 2 * np.pi * (turns * PROGRESS + i / k)
+            angle = 2 * np.pi * (min(turns, MOST_WINDINGS / k) * PROGRESS + i / k)
             path = (0.15 + PROGRESS)[:, None] * on_circle(angle)
         elif layout == "waves":
             x = PROGRESS * rng.uniform(0.6, 1) + rng.uniform(0, 0.3)

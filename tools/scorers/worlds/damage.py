@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
-from .draws import between, jitter
+from .draws import between, jitter, one_of
 from .geometry import lengths, on_sphere, typical_spacing
 
 
@@ -48,6 +48,16 @@ def threads(rng: Generator, X: np.ndarray) -> np.ndarray:
 def sentinel(rng: Generator, X: np.ndarray) -> np.ndarray:
     """Draw one row far outside X, as a code for a missing value would be."""
     return X[:1] + np.ptp(X) * between(rng, 3, 1e6)
+
+
+def far_company(rng: Generator, parts: list[np.ndarray]) -> np.ndarray:
+    """Draw one more cluster, so far off that it says nothing about the gaps between the others."""
+    X = np.vstack(parts)
+    like = one_of(rng, parts)
+    way = on_sphere(rng.normal(size=(1, X.shape[1])))
+    reach = lengths(X - X.mean(axis=0)).max() * between(rng, 3, 12)
+    count = max(int(len(like) * between(rng, 0.3, 3)), 15)
+    return X.mean(axis=0) + way * reach + like.std(axis=0) * rng.normal(size=(count, X.shape[1]))
 
 
 def correlate(rng: Generator, parts: list[np.ndarray]) -> list[np.ndarray]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from .compact import blobs, mosaic, objects, packed, scales, specks
 from .curved import carved, sheets, strands
+from .drawings import drawings, tracks
 from .fields import crowd, filaments, spots
 from .single import featureless
 from .wide import cells, embeddings, manifolds, markers, topics
@@ -58,7 +59,7 @@ class Family(NamedTuple):
 FAMILIES = [
     Family(
         packed,
-        weight=8,
+        weight=12,
         dimensions=[2, 2, 2, 3, 5],
         most_clusters=200,
         huge_chance=0.08,
@@ -95,6 +96,24 @@ FAMILIES = [
         heaviest=1.5,
     ),
     Family(
+        drawings,
+        weight=18,
+        dimensions=[2, 2, 2, 2, 3],
+        most_clusters=12,
+        threads_chance=0.12,
+        background_chance=0.45,
+        heavy_chance=0.2,
+        heaviest=1.5,
+    ),
+    Family(
+        tracks,
+        weight=4,
+        dimensions=[2, 2, 3],
+        most_clusters=12,
+        warp_chance=0.3,
+        background_chance=0.3,
+    ),
+    Family(
         specks,
         weight=3,
         dimensions=[2, 2, 3],
@@ -111,7 +130,7 @@ FAMILIES = [
     ),
     Family(
         manifolds,
-        weight=6,
+        weight=8,
         dimensions=[10, 20, 40],
         most_clusters=70,
         many_chance=0.4,
@@ -127,7 +146,7 @@ FAMILIES = [
     ),
     Family(
         mosaic,
-        weight=3,
+        weight=4,
         dimensions=[2, 2, 3],
         background_chance=0.2,
     ),
@@ -140,7 +159,7 @@ FAMILIES = [
     ),
     Family(
         cells,
-        weight=5,
+        weight=7,
         dimensions=[15, 30, 50],
         most_clusters=20,
         background_chance=0.05,
@@ -154,10 +173,10 @@ FAMILIES = [
     ),
     Family(
         featureless,
-        weight=11,
+        weight=24,
         dimensions=[1, 1, 1, 2, 2, 2, 3, 3, 5, 8, 30],
-        huge_chance=0.15,
-        background_chance=0.1,
+        huge_chance=0.08,
+        background_chance=0.05,
     ),
     Family(
         scales,
@@ -176,19 +195,19 @@ FAMILIES = [
     ),
     Family(
         spots,
-        weight=8,
+        weight=10,
         dimensions=[2, 2, 3],
         has_field=True,
     ),
     Family(
         filaments,
-        weight=3,
+        weight=5,
         dimensions=[2, 2, 2, 3],
         has_field=True,
     ),
     Family(
         crowd,
-        weight=4,
+        weight=5,
         dimensions=[2, 3, 4, 5, 5, 6],
         has_field=True,
     ),

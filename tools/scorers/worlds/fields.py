@@ -63,7 +63,7 @@ def filaments(rng: Generator, n: int, d: int) -> tuple[list[np.ndarray], np.ndar
     """Draw dense thin curves on a background that holds up to two thirds of the rows."""
     k = rng.integers(1, 6)
     thin = between(rng, 0.008, 0.08)
-    parts = strands(rng, max(n // 2, 800), k, d, thin)
+    parts = strands(rng, max(n, 500 * k), k, d, thin)
 
     X = np.vstack(parts)
     extent = np.maximum(np.ptp(X, axis=0), 0.3 * np.ptp(X))
