@@ -29,7 +29,9 @@ LEAST_GROWTH = 0.02
 SPARSE_LOG_TAIL = -1.8
 SPARSE_EMPHASIS = 3
 # Missing background is this much worse than flagging a member, which keeps its label by default.
-BACKGROUND_EMPHASIS = 1.6
+BACKGROUND_EMPHASIS = 2
+# A background is heavy from this share of the rows.
+HEAVY_BACKGROUND = 0.4
 # In a crowd, the few rows that are in clusters matter as much as all the rest, up to this factor.
 MOST_MEMBER_EMPHASIS = 20
 
@@ -119,13 +121,16 @@ def point_cases(probe: ModuleType, world: World) -> Cases:
 
     measures = dict(zip(probe.MEASURES["point"], seen["points"].T, strict=True))
     is_owned = measures["well.is_owned"] > 0
+    # In a heavy background, a cluster that was missed had better be noise than join a far one.
+    is_lost = ~is_owned & ~is_right & (np.mean(truth == 0) > HEAVY_BACKGROUND)
+    is_noise = (truth == 0) | is_lost
     chances = np.where(is_owned, min(1 / is_owned.mean(), MOST_MEMBER_EMPHASIS), 1.0)
     chances *= np.where(measures["log_tail"] < SPARSE_LOG_TAIL, SPARSE_EMPHASIS, 1)
-    chances *= np.where(truth == 0, BACKGROUND_EMPHASIS, 1)
+    chances *= np.where(is_noise, BACKGROUND_EMPHASIS, 1)
     rows = draw(chances, world)
     return {
         "points": squash(seen["points"][rows]),
-        "targets": np.float32(np.column_stack([truth == 0, is_right])[rows]),
+        "targets": np.float32(np.column_stack([is_noise, is_right])[rows]),
         "label": label[rows],
         "clusters": squash(seen["clusters"]),
     }

@@ -65,7 +65,7 @@ RECIPES = {
         networks.context_network,
         networks.context_shapes,
         {"branches": Input(blur=0.25, layer=0, biased=0)},
-        n_steps=40_000,
+        n_steps=150_000,
     ),
     "point": Recipe(
         point_cases,
@@ -76,7 +76,7 @@ RECIPES = {
             "clusters": Input(blur=0.15, layer=0, biased=0),
             "points": Input(blur=0.05, layer=2, biased=1),
         },
-        n_steps=40_000,
+        n_steps=80_000,
     ),
 }
 

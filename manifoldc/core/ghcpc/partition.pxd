@@ -27,14 +27,18 @@ cdef extern from *:
     """
     #define LOWEST_HEIGHT (-40.0f)
     #define ABOVE_ALL_HEIGHTS 1024.0
-    #define BACKGROUND_SINKING 3.0f
+    #define HEIGHT_PER_GAIN 6.0f
+    #define HEIGHT_PER_LOG_MASS 0.5f
     """
     # A merge that parts nothing has this height, which is below that of any seam that matters.
     const float LOWEST_HEIGHT
     # Heights are logs, and never differ by this much.
     const double ABOVE_ALL_HEIGHTS
-    # A merge with pure background is lowered by this, so that a higher count splits clusters first.
-    const float BACKGROUND_SINKING
+    # A higher count should first split a cluster where the verdicts nearly did. So a merge within
+    # one is raised by what undoing it gains for each unit of mass, and a seam's height loses the
+    # part that comes from mass alone.
+    const float HEIGHT_PER_GAIN
+    const float HEIGHT_PER_LOG_MASS
 
 
 cdef struct Join:  # a merge above the wells
@@ -121,6 +125,8 @@ cdef inline void weigh_last_join(
     join.gain = gain / total
     join.entropy = entropy / total
     join.spans_islands = whole.seam.spans_islands
+    if not join.between:
+        join.height += HEIGHT_PER_GAIN * gain / whole.mass - HEIGHT_PER_LOG_MASS * light.log_mass
 
 
 cdef inline void join_along_tree(
@@ -128,7 +134,6 @@ cdef inline void join_along_tree(
 ) noexcept nogil:
     """Keep the tree's merges within a cluster, and those at which two clusters first meet."""
     candidates = members.candidates
-    verdicts = candidates.verdicts
     tree = candidates.tree
     root = members.wells.root
     cdef Py_ssize_t well, step
@@ -155,9 +160,6 @@ cdef inline void join_along_tree(
                 continue
         if members.label[light] == members.label[heavy]:
             unite(joined, light, heavy)
-            height -= BACKGROUND_SINKING * max(
-                verdicts[branch.light].background, verdicts[branch.heavy].background
-            )
             add_join(joins, root[light], root[heavy], height, False)
             weigh_last_join(joins, candidates, number)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from .compact import blobs
-from .damage import background, correlate, far_company, rounded, sentinel, threads
+from .damage import background, copies, correlate, far_company, rounded, sentinel, threads
 from .draws import between, happens, warp
 from .families import FAMILIES, Family
 from .single import featureless
@@ -113,6 +113,9 @@ def damaged(
         X, y = with_background(X, y, sentinel(rng, X))
     if rng.random() < 0.12:
         X = rounded(rng, X, parts)
+    if rng.random() < 0.06 and len(X) < MOST_WIDE_ROWS:
+        times = copies(rng, len(X))
+        X, y = np.repeat(X, times, axis=0), np.repeat(y, times)
     return X, y
 
 

@@ -9,7 +9,7 @@ from .geometry import lengths, uncrowded
 
 def blobs(rng: Generator, n: int, k: int, d: int) -> list[np.ndarray]:
     """Draw clouds of any shape and orientation, each beside an earlier one."""
-    kinds = ["gauss"] * 5 + ["ball", "box", "tails", "tails", "skew"]
+    kinds = ["gauss"] * 5 + ["ball", "box", "tails", "tails", "skew", "cusp"]
     common_kind = rng.choice(kinds)
     mixed = rng.random() < 0.25
     apart = 1.15 + between(rng, 0.12, 3)
@@ -76,7 +76,7 @@ def place_blob(
 def packed(rng: Generator, n: int, k: int, d: int) -> list[np.ndarray]:
     """Draw clusters that touch on all sides, scattered or on a grid."""
     k = max(k, 4)
-    kind = rng.choice(["gauss", "gauss", "gauss", "tails", "peaked", "halo", "halo"])
+    kind = rng.choice(["gauss", "gauss", "gauss", "gauss", "tails", "peaked", "cusp", "cusp"])
     apart = rng.uniform(2.5, 5)
     places = rng.uniform(0, 1.15 * apart * k ** (1 / d), (20 * k, d))
     if rng.random() < 0.2:
@@ -89,10 +89,14 @@ def packed(rng: Generator, n: int, k: int, d: int) -> list[np.ndarray]:
             centres = np.vstack([centres, place])
 
     oblong = rng.choice([0, 0.15, 0.3])
+    # A few clusters may be much thinner or smaller than the rest.
+    shrunk_share = rng.choice([0, 0, 0.2])
     counts = sizes(rng, n, len(centres), least=12)
     parts = []
     for centre, count in zip(centres, counts, strict=True):
         Z = cloud(rng, kind, count, d) * factor(rng, oblong, d)
+        if rng.random() < shrunk_share:
+            Z *= between(rng, 0.1, 1, d)
         parts.append(centre + Z @ rotation(rng, d))
     return parts
 

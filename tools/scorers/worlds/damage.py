@@ -98,6 +98,11 @@ def repeated_rows(rng: Generator, n: int, run: float) -> np.ndarray:
     return rng.permutation(n)[picks]
 
 
+def copies(rng: Generator, n: int) -> np.ndarray:
+    """Draw how often each of n rows occurs: mostly once, with a heavy tail."""
+    return np.minimum(rng.zipf(rng.uniform(1.6, 3), n), int(between(rng, 5, 300)))
+
+
 def rounded(rng: Generator, X: np.ndarray, parts: list[np.ndarray]) -> np.ndarray:
     """Round X to whole steps of an instrument that can still resolve a typical part."""
     step = typical_spacing(X, X[:200]) * between(rng, 0.3, 6) / np.sqrt(X.shape[1])

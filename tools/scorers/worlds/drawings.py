@@ -161,7 +161,7 @@ FIGURES = {"arc": arc, "frame": frame, "wave": wave, "patch": patch, "blob": blo
 def tracks(rng: Generator, n: int, k: int, d: int) -> list[np.ndarray]:
     """Draw long clusters that meet at their ends or cross, with blobs at some of the vertices."""
     k = max(k, 3)
-    width = between(rng, 0.01, 0.12)
+    width = between(rng, 0.005, 0.12)
     kind = rng.choice(["gauss", "box"])
     has_blobs = rng.random() < 0.4
     vertices = [np.zeros(d)]
@@ -171,7 +171,8 @@ def tracks(rng: Generator, n: int, k: int, d: int) -> list[np.ndarray]:
     middles = []
     for count in sizes(rng, max(n, 60 * k), k, least=30):
         if has_blobs and bare and rng.random() < 0.6:
-            parts.append(bare.pop() + rng.normal(size=(count, d)) * width * between(rng, 1, 2.5))
+            size = int(count * between(rng, 1, 4))
+            parts.append(bare.pop() + rng.normal(size=(size, d)) * width * between(rng, 0.8, 3))
             continue
         start = one_of(rng, vertices)
         way = rotation(rng, d)[0] * factor(rng, 0.2)

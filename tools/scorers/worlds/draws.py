@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
+from .geometry import on_sphere
+
 # How far the edge of each kind of cloud lies, compared with a Gaussian's.
 EDGES = {
     "gauss": 1.0,
@@ -10,7 +12,7 @@ EDGES = {
     "box": 1.45,
     "tails": 0.95,
     "peaked": 0.9,
-    "halo": 0.9,
+    "cusp": 0.9,
     "skew": 1.0,
 }
 
@@ -83,9 +85,10 @@ def cloud(rng: Generator, kind: str, n: int, d: int) -> np.ndarray:
     if kind == "peaked":
         shape = between(rng, 0.5, 2)
         return Z * np.sqrt(rng.gamma(shape, 1 / shape, (n, 1)))
-    if kind == "halo":
-        core = between(rng, 0.04, 0.4)
-        return Z * between(rng, core, 1.8, (n, 1))
+    if kind == "cusp":
+        # The density rises without bound towards the centre, as in a halo of dark matter.
+        radius = rng.gamma(1, 1.2, (n, 1)) if rng.random() < 0.3 else 1.6 * abs(Z[:, :1])
+        return on_sphere(rng.normal(size=(n, d))) * radius * np.sqrt(d / 2)
     if kind == "skew":
         return (np.exp(0.45 * Z) - 1.1) * 1.9
     return Z

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .compact import blobs, mosaic, objects, packed, scales, specks
 from .curved import carved, sheets, strands
 from .drawings import drawings, tracks
-from .fields import crowd, filaments, spots
+from .fields import crowd, droplets, filaments, spots
 from .single import featureless
 from .wide import cells, embeddings, manifolds, markers, topics
 
@@ -63,7 +63,7 @@ FAMILIES = [
         dimensions=[2, 2, 2, 3, 5],
         most_clusters=200,
         huge_chance=0.08,
-        background_chance=0.15,
+        background_chance=0.35,
     ),
     Family(
         blobs,
@@ -107,7 +107,7 @@ FAMILIES = [
     ),
     Family(
         tracks,
-        weight=4,
+        weight=5,
         dimensions=[2, 2, 3],
         most_clusters=12,
         warp_chance=0.3,
@@ -197,6 +197,12 @@ FAMILIES = [
         spots,
         weight=10,
         dimensions=[2, 2, 3],
+        has_field=True,
+    ),
+    Family(
+        droplets,
+        weight=4,
+        dimensions=[3],
         has_field=True,
     ),
     Family(

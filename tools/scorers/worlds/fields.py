@@ -2,6 +2,8 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy.ndimage import gaussian_filter, generate_binary_structure, label
+from scipy.special import expit
 
 from .curved import strands
 from .draws import between, cloud, factor, jitter, lattice, rotation, warp
@@ -59,6 +61,25 @@ def blink(rng: Generator, X: np.ndarray, repeats: float, blur: float) -> np.ndar
     return jitter(rng, np.repeat(X, copies, axis=0), blur)
 
 
+def droplets(rng: Generator, n: int, d: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """Draw a condensing lattice gas. Its droplets are ragged, and its vapour has small clumps."""
+    vapour = between(rng, 0.01, 0.06)
+    side = int((np.clip(n, 800, 6000) / (vapour + 0.01)) ** (1 / d))
+    field = gaussian_filter(rng.normal(size=[side] * d), between(rng, 1.4, 3.5), mode="wrap")
+    threshold = rng.uniform(1.6, 2.5)
+    liquid = rng.uniform(0.6, 0.95) * expit(between(rng, 3, 12) * (field / field.std() - threshold))
+    clumps = gaussian_filter(rng.normal(size=field.shape), 0.7)
+    gas = vapour * np.exp(rng.uniform(0, 0.8) * clumps / clumps.std())
+    is_filled = rng.random(field.shape) < liquid + gas
+
+    X = jitter(rng, np.argwhere(is_filled) * 1.0, rng.uniform(0.1, 0.25))
+    pieces = label(is_filled, generate_binary_structure(d, 2))[0][is_filled]
+    sizes = np.bincount(pieces)
+    is_droplet = sizes >= min(rng.integers(12, 25), sizes.max())
+    parts = [X[pieces == piece] for piece in np.flatnonzero(is_droplet)]
+    return parts, X[~is_droplet[pieces]]
+
+
 def filaments(rng: Generator, n: int, d: int) -> tuple[list[np.ndarray], np.ndarray]:
     """Draw dense thin curves on a background that holds up to two thirds of the rows."""
     k = rng.integers(1, 6)
@@ -85,7 +106,7 @@ def crowd(rng: Generator, n: int, d: int) -> tuple[list[np.ndarray], np.ndarray]
         radius = np.sort(lengths(field - centre))[size]
         oblong = rng.choice([0, 0.4, 0.9])
         widths = factor(rng, oblong, d)
-        contrast = between(rng, 6, 300 * d)
+        contrast = between(rng, 5 * d, 300 * d)
         widths *= radius / np.sqrt(d) / contrast ** (1 / d) / np.exp(np.log(widths).mean())
         if all(np.linalg.norm(centre - part.mean(axis=0)) > 6 * widths.max() for part in parts):
             kind = rng.choice(["gauss", "tails"])

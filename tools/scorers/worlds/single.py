@@ -4,17 +4,20 @@ import numpy as np
 from numpy.random import Generator
 
 from .draws import between, cloud, factor, jitter, lattice
+from .fields import broad_field
 from .geometry import on_circle, on_sphere
 
 
 def featureless(rng: Generator, n: int, k: int, d: int) -> list[np.ndarray]:
     """Draw one cluster, with nothing in it to find."""
-    kind = rng.choice(["cloud"] * 7 + ["lognormal", "ring", "ring", "ring", "roll", "lattice"])
+    kind = rng.choice(["cloud"] * 7 + ["lognormal", "ring", "ring", "ring", "roll", "lattice", "field"])
     if kind == "lognormal":
         spread = rng.uniform(0.4, 1.7)
         return [rng.lognormal(0, spread, (n, min(d, 5)))]
     if kind == "lattice":
         return [lattice(rng, n, min(d, 3))]
+    if kind == "field":
+        return [broad_field(rng, n, min(d, 6))]
     if kind == "roll":
         return [roll(rng, max(n, 600))]
     if kind == "ring":
