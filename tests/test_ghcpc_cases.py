@@ -59,6 +59,17 @@ def crystal(_):
     return whole(X[X.sum(axis=1) % 2 == 0])
 
 
+def circle(rng, n, radius, width):
+    angle = rng.uniform(0, 2 * np.pi, n)
+    return rng.normal(radius * np.c_[np.cos(angle), np.sin(angle)], width)
+
+
+def cusps(rng):
+    """Sixteen clusters whose flanks overlap, and whose density rises steeply to each centre."""
+    X, _ = blobs(rng, grid(4, 2, 3.5), 300, 0)
+    return X + circle(rng, len(X), 1, 0) * rng.normal(0, 1.6, (len(X), 1))
+
+
 CASES = {
     "two triples": lambda rng: blobs(rng, [[0], [200]], 3),
     "two dozens far apart": lambda rng: blobs(rng, [[0, 0], [1e6, 0]], 12),
@@ -68,6 +79,10 @@ CASES = {
     "a triple beside a blob": lambda rng: blobs(rng, [[0, 0], [60, 0]], [3000, 3], [1, 0.2]),
     "a satellite": lambda rng: blobs(rng, [[0, 0], [30, 30]], [50_000, 15]),
     "a far blob": lambda rng: blobs(rng, [*grid(2, 2, 8), [1e7, 1e7]], 400),
+    "a touching pair and a far blob": lambda rng: blobs(rng, [[0, 0], [4.8, 0], [90, 0]], 600),
+    "a sparse ring round a dense dot": lambda rng: added(
+        blobs(rng, [[0, 0]], 300, 0.03), circle(rng, 120, 1, 0.03), 1
+    ),
     "unequal widths": lambda rng: blobs(rng, [[0, 0], [12, 0], [150, 0]], 300, [0.1, 1, 10]),
     "sparse beside dense": lambda rng: blobs(rng, [[0, 0], [20, 20]], [3000, 300], [0.05, 2]),
     "a Gaussian": lambda rng: whole(rng.normal(size=(3000, 2))),
@@ -154,6 +169,12 @@ def test_repeats_give_the_same_clusters_by_every_route(route):
     rng = np.random.default_rng(0)
     X, truth = copied(rng, blobs(rng, 9 * rng.normal(size=(3, 20)), 50), 15)
     assert_right(mc.GHCPC(metric="precomputed").fit(route(X)), truth)
+
+
+def test_the_flanks_of_peaked_clusters_are_not_background():
+    model = mc.GHCPC().fit(cusps(np.random.default_rng(0)))
+    assert model.n_clusters_ == 16
+    assert model.noise_mask_.mean() < 0.05
 
 
 def test_a_row_with_no_edges_is_noise():

@@ -4,12 +4,12 @@ import importlib
 import os
 import re
 import sys
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import plain
 import plain_ghcpc
+import plain_scorers
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import noisy_blobs, same_partition
@@ -31,35 +31,24 @@ def tools():
 
 @pytest.fixture(scope="module")
 def scorers():
-    """The committed widths and weights."""
-    arrays = re.findall(r"\{([^}]*)\}", (ROOT / "manifoldc/core/ghcpc/fitted.pxd").read_text())
-    arrays = [np.array(text.replace("f", "").split(","), np.float32) for text in arrays]
-    return [(arrays[i].astype(np.int32), arrays[i + 1]) for i in (0, 2, 4)]
+    """The committed weights."""
+    text = (ROOT / "manifoldc/core/ghcpc/fitted.pxd").read_text()
+    return {
+        name.lower(): np.array(numbers.replace("f", "").split(","), np.float32)
+        for name, numbers in re.findall(r"(\w+)_WEIGHTS\[\] = \{([^}]*)\}", text)
+    }
 
 
 @pytest.fixture(scope="module")
 def probe(tools, scorers, tmp_path_factory):
     probe = tools("probing").build_probe(tmp_path_factory.mktemp("probe"), ["-O0"])
-    for number, scorer in enumerate(scorers):
-        probe.set_scorer(number, *scorer)
+    for name in ("branch", "context"):
+        probe.set_scorer(name, scorers[name])
     return probe
-
-
-def plain_network(scorer, measures):
-    (widths, weights), values = scorer, 12.0 * measures / (12 + np.abs(measures))
-    for n_in, n_out in pairwise(widths):
-        layer, weights = np.split(weights, [(n_in + 1) * n_out])
-        outputs = layer[:n_out] + values @ layer[n_out:].reshape(n_in, n_out)
-        values = np.maximum(outputs, 0)
-    return outputs
 
 
 def plain_forest(X):
     return plain_ghcpc.Forest(plain.distances(X), plain.coordinate_order(X))
-
-
-def test_the_committed_weights_fit_the_measures(probe, scorers):
-    assert [widths[0] for widths, _ in scorers] == [len(each) for each in probe.MEASURES.values()]
 
 
 def test_logarithm_and_exponential(probe):
@@ -72,14 +61,29 @@ def test_logarithm_and_exponential(probe):
 def test_scorers(probe, scorers, seed):
     X = noisy_blobs(900, 2 + seed, seed)
     seen = probe.look(X, 12)
-    promising, n_first = seen["promising"], len(probe.MEASURES["branch"])
-    first = expit(plain_network(scorers[0], seen["branches"][promising, :n_first]))
-    assert_allclose(seen["branches"][promising, n_first], first[:, 0], atol=1e-4)
-    second = expit(plain_network(scorers[1], seen["branches"][promising]))
-    assert_allclose(seen["match"][promising], second[:, 0], atol=1e-4)
-    scores = np.exp(plain_network(scorers[2], seen["points"])[:, 0] / 8)
+    candidates = seen["candidates"]
+    measures = seen["branches"][candidates["branch"]]
+
+    first = plain_scorers.first(scorers["branch"], measures)
+    assert_allclose(seen["first_verdicts"][candidates["branch"]], expit(first), atol=1e-4)
+    second = plain_scorers.second(scorers["context"], measures, candidates)
+    assert_allclose(seen["verdicts"][candidates["branch"]], expit(second), atol=1e-4)
+    clusters = seen["clusters"][seen["label"][seen["well"]]]
+    scores = np.exp(plain_scorers.third(scorers["point"], clusters, seen["points"])[:, 0] / 8)
     by_rule = ~np.isclose(mc.GHCPC().fit(X).outlier_score_[seen["row"]], scores, rtol=1e-4)
     assert by_rule.mean() < 0.02
+
+
+@every_seed
+def test_a_candidates_parent_is_the_nearest_above_it(probe, seed):
+    seen = probe.look(noisy_blobs(900, 2, seed), 12)
+    parent = {child: number for number in seen["order"] for child in seen["children"][number]}
+    place = {branch: at for at, branch in enumerate(seen["candidates"]["branch"])}
+    for branch, found, _ in seen["candidates"]:
+        above = parent.get(branch)
+        while above is not None and above not in place:
+            above = parent.get(above)
+        assert found == place.get(above, -1)
 
 
 @every_seed
@@ -92,12 +96,12 @@ def test_branch_measures(probe, seed):
     pull, span = forest.pull[seen["row"]], forest.span[seen["row"]]
     for number in seen["order"]:
         rows = inside[number]
-        found = dict(zip(probe.MEASURES["context"], seen["branches"][number], strict=True))
+        found = dict(zip(probe.MEASURES["branch"], seen["branches"][number], strict=True))
         inverse = np.clip(1 / np.mean(span[rows, :-1].T / span[rows, -1]) - 1, 0.05, 1)
         core = np.log(pull[rows].sum() / np.sum(pull[rows] ** 2))
         unevenness = 3 * (-np.log(pull[rows]).mean() - core) / np.sqrt(inverse)
         fine = np.mean(span[rows, :3].T * pull[rows])
-        names = ["own.log_mass", "own.inverse_dimension", "own.unevenness", "own.fine"]
+        names = ["log_mass", "inverse_dimension", "unevenness", "fine"]
         expected = [np.log(rows.sum()), inverse, unevenness, fine]
         assert_allclose([found[name] for name in names], expected, atol=1e-3)
 
@@ -130,7 +134,7 @@ def test_the_choice_is_the_best_and_the_rest_is_flooded(probe, seed):
     rng = np.random.default_rng(seed)
     X = np.vstack([noisy_blobs(600, 2, seed), rng.uniform(-20, 50, (900, 2))])
     seen = probe.look(X, 12)
-    allowed = np.isin(np.arange(len(seen["value"])), seen["promising"])
+    allowed = np.isin(np.arange(len(seen["value"])), seen["candidates"]["branch"])
     _, chosen = plain_ghcpc.best_choice(seen["children"], seen["value"], allowed, seen["order"][-1])
     owner = seen["owner"][: len(seen["label"])]
     assert set(owner) == {-1, *chosen}
