@@ -13,6 +13,7 @@ from manifoldc.core.ghcpc.choice cimport choose_clusters, value_of
 from manifoldc.core.ghcpc.contacts cimport Contacts, copy_links
 from manifoldc.core.ghcpc.context cimport judge_in_context
 from manifoldc.core.ghcpc.fitted cimport BRANCH_WEIGHTS, CONTEXT_WEIGHTS
+from manifoldc.core.ghcpc.fragments cimport join_fragments
 from manifoldc.core.ghcpc.islands cimport find_islands
 from manifoldc.core.ghcpc.measures cimport BranchMeasures, measure_branch
 from manifoldc.core.ghcpc.membership cimport assign_wells
@@ -178,6 +179,7 @@ def look(const double[:, ::1] X, size_t n_neighbors):
     seen["candidates"] = copy_of(candidates.items, candidates.count, CANDIDATE)
     context = judge_in_context(ws, &candidates)
     owner = choose_clusters(ws, &candidates)
+    join_fragments(ws, &candidates, &contacts, owner)
     members = assign_wells(ws, &terrain.wells, &contacts, &candidates, owner)
     survey_setting(ws, &members, &context, &contacts, &setting)
     raise_if_failed()

@@ -9,6 +9,7 @@ from manifoldc.core.ghcpc.candidates cimport find_candidates
 from manifoldc.core.ghcpc.choice cimport choose_clusters
 from manifoldc.core.ghcpc.contacts cimport copy_links
 from manifoldc.core.ghcpc.context cimport judge_in_context
+from manifoldc.core.ghcpc.fragments cimport join_fragments
 from manifoldc.core.ghcpc.hierarchy cimport list_merges, suggest_counts
 from manifoldc.core.ghcpc.islands cimport LEAST_GROUP_ROWS, Parts, find_islands, find_parts
 from manifoldc.core.ghcpc.knots cimport find_knots
@@ -163,7 +164,9 @@ cdef inline Partition choose_partition(Workspace* ws, Terrain* terrain) noexcept
     begin_stage(ws, "clusters")
     candidates = find_candidates(ws, &tree, &islands)
     context = judge_in_context(ws, &candidates)
-    members = assign_wells(ws, wells, &contacts, &candidates, choose_clusters(ws, &candidates))
+    owner = choose_clusters(ws, &candidates)
+    join_fragments(ws, &candidates, &contacts, owner)
+    members = assign_wells(ws, wells, &contacts, &candidates, owner)
     survey_setting(ws, &members, &context, &contacts, &setting)
     # The results must outlast the tree, whose memory `ghcpc` recycles.
     recycle(ws, terrain.links.items, terrain.links.count * sizeof(Link))
