@@ -27,7 +27,9 @@ def row_batches(cases: list[Cases]) -> Iterator[Cases]:
     weight = np.full(CASES_PER_BATCH, 1 / CASES_PER_BATCH, np.float32)
     while True:
         rows = rng.integers(len(everything["targets"]), size=CASES_PER_BATCH)
-        yield {key: each.take(rows, axis=0) for key, each in everything.items()} | {"weight": weight}
+        yield {key: each.take(rows, axis=0) for key, each in everything.items()} | {
+            "weight": weight
+        }
 
 
 def point_batches(cases: list[Cases]) -> Iterator[Cases]:

@@ -65,7 +65,7 @@ RECIPES = {
         networks.context_network,
         networks.context_shapes,
         {"branches": Input(blur=0.25, layer=0, biased=0)},
-        n_steps=150_000,
+        n_steps=100_000,
     ),
     "point": Recipe(
         point_cases,

@@ -43,7 +43,9 @@ class Standardiser:
         layers[biased] = layers[biased]._replace(biases=biases)
 
 
-def make_standardisers(batches: Iterator[Batch], blurs: dict[str, float]) -> dict[str, Standardiser]:
+def make_standardisers(
+    batches: Iterator[Batch], blurs: dict[str, float]
+) -> dict[str, Standardiser]:
     """Return one for each kind of measures in the batches."""
     sample = list(islice(batches, BATCHES_FOR_SCALING))
     return {

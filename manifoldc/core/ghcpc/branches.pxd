@@ -86,6 +86,7 @@ cdef struct BranchTree:
     int32_t* into  # for each well, the well of the group that its own merged into
     int32_t root
     float log_k
+    float mass_spread  # as in `Landscape`
 
 
 cdef inline int32_t nth_branch(const BranchTree* tree, Py_ssize_t place) noexcept nogil:

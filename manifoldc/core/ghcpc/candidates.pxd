@@ -52,6 +52,10 @@ cdef struct Candidates:
     Py_ssize_t count
 
 
+cdef inline Verdict* verdict_on(const Candidates* candidates, Py_ssize_t candidate) noexcept nogil:
+    return &candidates.verdicts[candidates.items[candidate].branch]
+
+
 cdef inline void read_verdicts(const float* outputs, Verdict* verdicts) noexcept nogil:
     """Turn a batch of log odds into verdicts."""
     cdef float log_odds[2 * CASES_PER_BATCH]

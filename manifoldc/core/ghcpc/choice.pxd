@@ -4,7 +4,7 @@
 from libc.math cimport sqrtf
 from libc.stdint cimport int32_t
 
-from manifoldc.core.ghcpc.candidates cimport Candidates
+from manifoldc.core.ghcpc.candidates cimport Candidates, verdict_on
 from manifoldc.core.runtime.memory cimport alloc_indices, alloc_zeros
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
@@ -19,7 +19,7 @@ cdef extern from *:
     # What a unit of background costs a cluster, where a unit of a perfect match earns 1.
     const float BACKGROUND_COST
     # A branch that holds everything matches each of k clusters by 1 / k, yet tells the caller
-    # nothing. So it loses this share of its value, times its doubt.
+    # nothing. So a branch loses this much of its value, times its share of the mass and its doubt.
     const float WHOLE_DOUBT
     # A small cluster beside a large one merges into a piece of it. It is carved out again if it
     # is this sure, and has at most this share of the mass.
@@ -40,7 +40,7 @@ cdef inline float value_of(const Candidates* candidates, int32_t number) noexcep
     cdef float mass = tree.branches[number].mass
     cdef float share = mass / tree.branches[tree.root].mass
     cdef float worth = verdict.match * sqrtf(sqrtf(verdict.match))
-    worth *= 1 - WHOLE_DOUBT * share * share * (1 - verdict.match)
+    worth *= 1 - WHOLE_DOUBT * share * (1 - verdict.match)
     return mass * (worth - BACKGROUND_COST * verdict.background)
 
 
@@ -64,7 +64,7 @@ cdef inline bint is_carved_out(
     const Candidates* candidates, Py_ssize_t small, Py_ssize_t large
 ) noexcept nogil:
     items = candidates.items
-    if candidates.verdicts[items[small].branch].match <= CARVING_MATCH:
+    if verdict_on(candidates, small).match <= CARVING_MATCH:
         return False
     return items[small].mass < CARVING_SHARE * items[large].mass
 

@@ -8,7 +8,7 @@ their verdicts show that none is a cluster by itself.
 
 from libc.stdint cimport int32_t
 
-from manifoldc.core.ghcpc.candidates cimport Candidates
+from manifoldc.core.ghcpc.candidates cimport Candidates, verdict_on
 from manifoldc.core.ghcpc.contacts cimport Contacts
 from manifoldc.core.runtime.sets cimport find_set, new_disjoint_sets, unite
 from manifoldc.core.runtime.workspace cimport Workspace, failed
@@ -16,9 +16,9 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 cdef extern from *:
     """
-    #define FRAGMENT_MATCH 0.4f
-    #define FRAGMENT_BACKGROUND 0.08f
-    #define FRAGMENT_DEPTH 1.0f
+    #define FRAGMENT_MATCH 0.35f
+    #define FRAGMENT_BACKGROUND 0.04f
+    #define FRAGMENT_DEPTH 4.0f
     """
     # A fragment matches a cluster by less than the first of these, and has taken in more than the
     # second share of background.
@@ -30,7 +30,7 @@ cdef extern from *:
 
 
 cdef inline bint is_fragment(const Candidates* candidates, int32_t chosen) noexcept nogil:
-    verdict = &candidates.verdicts[candidates.items[chosen].branch]
+    verdict = verdict_on(candidates, chosen)
     return verdict.match < FRAGMENT_MATCH and verdict.background > FRAGMENT_BACKGROUND
 
 
@@ -55,6 +55,7 @@ cdef inline void join_fragments(
     """Give the fragments that touch one owner, which gets the sum of their matches."""
     cdef Py_ssize_t i
     cdef int32_t a, b
+    cdef float saddle
     if failed(ws) or not has_fragments(candidates, owner):
         return
     sets = new_disjoint_sets(ws, candidates.count)
@@ -69,13 +70,14 @@ cdef inline void join_fragments(
             continue
         if not (is_fragment(candidates, a) and is_fragment(candidates, b)):
             continue
-        if reaches_core(candidates, a, contact.saddle) and reaches_core(candidates, b, contact.saddle):
+        saddle = contact.saddle
+        if reaches_core(candidates, a, saddle) and reaches_core(candidates, b, saddle):
             unite(sets, a, b)
     for i in range(candidates.count):
         if owner[i] < 0:
             continue
         a = find_set(sets, owner[i])
         if owner[i] == i and a != i:
-            whole = &candidates.verdicts[candidates.items[a].branch]
-            whole.match = min(whole.match + candidates.verdicts[candidates.items[i].branch].match, 1)
+            whole = verdict_on(candidates, a)
+            whole.match = min(whole.match + verdict_on(candidates, i).match, 1)
         owner[i] = a

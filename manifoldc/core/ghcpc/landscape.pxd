@@ -75,6 +75,7 @@ cdef struct Landscape:  # its arrays have an entry for each point, unless they s
     Py_ssize_t k
     double inverse_dimension  # among the nearest neighbours, over all the points
     double mean_weight
+    double mass_spread  # the deviation of the logs of the masses
     Neighbor* near  # k for each point, nearest first
     double* closest  # the full lengths to the candidate parents; see `closest_length`
     Site* sites

@@ -62,6 +62,8 @@ cdef inline void apply_weights(Workspace* ws, Landscape* land) noexcept nogil:
     cdef double total_mass = 0
     cdef double total_fill = 0
     cdef double total_weight = 0
+    cdef double squares = 0
+    cdef double lightness
     land.mass = alloc_doubles(ws, count)
     land.stretch = alloc_doubles(ws, count)
     if failed(ws):
@@ -87,9 +89,12 @@ cdef inline void apply_weights(Workspace* ws, Landscape* land) noexcept nogil:
     cdef double log_mean = log_of(total_mass / count)
     for point in range(count):
         land.mass[point] *= count / total_mass
-        land.stretch[point] = exp_of(power * (log_mean - log_mass[point]))
+        lightness = log_mean - log_mass[point]
+        land.stretch[point] = exp_of(power * lightness)
         land.pull[point] /= land.stretch[point]
         land.sites[point].radius = shortened(1 / land.pull[point])
+        squares += lightness * lightness
+    land.mass_spread = sqrt(squares / count)
 
 
 cdef inline void sum_potentials(

@@ -40,6 +40,7 @@ cdef struct BranchMeasures:
     float log_mass
     float log_share  # of all the mass
     float log_k
+    float mass_spread  # Uneven weights make bumps that are no clusters.
     float inverse_dimension
     float fine
     float rough
@@ -116,6 +117,7 @@ cdef inline void measure_branch(
     out.log_mass = branch.log_mass
     out.log_share = branch.log_mass - everything.log_mass
     out.log_k = tree.log_k
+    out.mass_spread = tree.mass_spread
     out.inverse_dimension = branch.inverse_dimension
     out.fine = branch.fine
     out.rough = scale * sqrtf(branch.rough + LEAST_ROUGHNESS)

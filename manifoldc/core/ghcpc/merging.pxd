@@ -368,6 +368,7 @@ cdef inline BranchTree merge_wells(
     job.tree.n_wells = count
     job.tree.root = 0
     job.tree.log_k = <float>log_of(job.k)
+    job.tree.mass_spread = <float>wells.land.mass_spread
     job.tree.branches = <Branch*>alloc(ws, 2 * count, sizeof(Branch))
     job.tree.order = alloc_indices(ws, count)
     job.tree.into = alloc_indices(ws, count)

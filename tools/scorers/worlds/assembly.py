@@ -15,6 +15,16 @@ from .single import featureless
 MOST_NARROW_COLUMNS = 8
 MOST_WIDE_ROWS = 4000
 
+# The share of the worlds of any family that get each of these.
+OTHER_NEIGHBORS_CHANCE = 0.15
+TINY_CHANCE = 0.12
+ONE_CLUSTER_CHANCE = 0.015
+FAR_COMPANY_CHANCE = 0.06
+CORRELATION_CHANCE = 0.07
+SENTINEL_CHANCE = 0.03
+ROUNDING_CHANCE = 0.12
+COPIES_CHANCE = 0.08
+
 
 class World(NamedTuple):
     """A data set with its true labels, and the number of neighbours to cluster it with.
@@ -54,7 +64,7 @@ def world(seed: int, largest: int = 10_000) -> World:
     rng = np.random.default_rng(seed)
     weights = np.array([family.weight for family in FAMILIES])
     family = FAMILIES[rng.choice(len(FAMILIES), p=weights / weights.sum())]
-    n_neighbors = 12 if rng.random() < 0.85 else int(between(rng, 4, 50))
+    n_neighbors = int(between(rng, 4, 50)) if happens(rng, OTHER_NEIGHBORS_CHANCE) else 12
     n, k, d = draw_size(rng, family, largest)
 
     if family.has_field:
@@ -64,7 +74,7 @@ def world(seed: int, largest: int = 10_000) -> World:
     else:
         # Blobs stand in when a family is left with no clusters.
         parts = family.draw(rng, n, k, d) or blobs(rng, n, k, d)
-        if family.draw is not featureless and rng.random() < 0.06:
+        if family.draw is not featureless and happens(rng, FAR_COMPANY_CHANCE):
             parts.append(far_company(rng, parts))
         X, y = damaged(rng, family, parts)
     return World(X.astype(np.float32), y, family.draw.__name__, n_neighbors, seed)
@@ -72,7 +82,7 @@ def world(seed: int, largest: int = 10_000) -> World:
 
 def draw_size(rng: Generator, family: Family, largest: int) -> tuple[int, int, int]:
     """Draw the numbers of rows, clusters and columns to ask of a family."""
-    tiny = rng.random() < 0.12
+    tiny = happens(rng, TINY_CHANCE)
     n = int(between(rng, 8, 150) if tiny else between(rng, 150, largest))
     d = rng.choice(family.dimensions)
     wide = d > MOST_NARROW_COLUMNS
@@ -80,7 +90,7 @@ def draw_size(rng: Generator, family: Family, largest: int) -> tuple[int, int, i
         n = int(between(rng, largest, 8 * largest))
 
     most_clusters = max(min(family.most_clusters, n / 10), 3)
-    k = 1 if rng.random() < 0.015 else int(between(rng, 2, most_clusters))
+    k = 1 if happens(rng, ONE_CLUSTER_CHANCE) else int(between(rng, 2, most_clusters))
     if wide:
         n = min(n, MOST_WIDE_ROWS)
     if n > 300 and happens(rng, family.many_chance):
@@ -93,7 +103,7 @@ def damaged(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Join the parts into rows and labels, with each kind of damage done by its chance."""
     d = parts[0].shape[1]
-    correlated = rng.random() < 0.07 and d > 1
+    correlated = happens(rng, CORRELATION_CHANCE) and d > 1
     if correlated:
         parts = correlate(rng, parts)
     X, y = labelled(parts)
@@ -109,11 +119,11 @@ def damaged(
         if correlated and rng.random() < 0.7:
             rows = correlate(rng, [rows])[0]
         X, y = with_background(X, y, rows)
-    if rng.random() < 0.03:
+    if happens(rng, SENTINEL_CHANCE):
         X, y = with_background(X, y, sentinel(rng, X))
-    if rng.random() < 0.12:
+    if happens(rng, ROUNDING_CHANCE):
         X = rounded(rng, X, parts)
-    if rng.random() < 0.06 and len(X) < MOST_WIDE_ROWS:
+    if happens(rng, COPIES_CHANCE) and len(X) < MOST_WIDE_ROWS:
         times = copies(rng, len(X))
         X, y = np.repeat(X, times, axis=0), np.repeat(y, times)
     return X, y

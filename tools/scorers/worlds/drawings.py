@@ -162,20 +162,24 @@ def tracks(rng: Generator, n: int, k: int, d: int) -> list[np.ndarray]:
     """Draw long clusters that meet at their ends or cross, with blobs at some of the vertices."""
     k = max(k, 3)
     width = between(rng, 0.005, 0.12)
-    kind = rng.choice(["gauss", "box"])
-    has_blobs = rng.random() < 0.4
+    kind = rng.choice(["gauss", "box", "box"])
+    has_blobs = rng.random() < 0.6
     vertices = [np.zeros(d)]
     bare = list(vertices)
 
     parts = []
     middles = []
     for count in sizes(rng, max(n, 60 * k), k, least=30):
-        if has_blobs and bare and rng.random() < 0.6:
+        if has_blobs and bare and rng.random() < 0.7:
             size = int(count * between(rng, 1, 4))
             parts.append(bare.pop() + rng.normal(size=(size, d)) * width * between(rng, 0.8, 3))
             continue
         start = one_of(rng, vertices)
         way = rotation(rng, d)[0] * factor(rng, 0.2)
+        # Some tracks end at an earlier vertex, and so make a web.
+        closes = len(vertices) > 2 and rng.random() < 0.3
+        if closes:
+            way = one_of(rng, [each for each in vertices if each is not start]) - start
         middle = start + way / 2
         if any(np.linalg.norm(middle - other) < 0.35 for other in middles):
             continue
@@ -183,6 +187,7 @@ def tracks(rng: Generator, n: int, k: int, d: int) -> list[np.ndarray]:
         # Either kind reaches from one vertex to the next.
         place = 0.5 + cloud(rng, kind, count, 1) * (0.22 if kind == "gauss" else 0.29)
         parts.append(start + place * way + rng.normal(size=(count, d)) * width * factor(rng, 0.2))
-        vertices.append(start + way)
-        bare.append(start + way)
+        if not closes:
+            vertices.append(start + way)
+            bare.append(start + way)
     return parts

@@ -107,9 +107,9 @@ FAMILIES = [
     ),
     Family(
         tracks,
-        weight=5,
+        weight=6,
         dimensions=[2, 2, 3],
-        most_clusters=12,
+        most_clusters=24,
         warp_chance=0.3,
         background_chance=0.3,
     ),
@@ -138,7 +138,7 @@ FAMILIES = [
     ),
     Family(
         topics,
-        weight=10,
+        weight=14,
         dimensions=[8, 16, 32, 48],
         most_clusters=120,
         many_chance=0.4,
@@ -159,7 +159,7 @@ FAMILIES = [
     ),
     Family(
         cells,
-        weight=7,
+        weight=9,
         dimensions=[15, 30, 50],
         most_clusters=20,
         background_chance=0.05,

@@ -10,7 +10,9 @@ from .geometry import on_circle, on_sphere
 
 def featureless(rng: Generator, n: int, k: int, d: int) -> list[np.ndarray]:
     """Draw one cluster, with nothing in it to find."""
-    kind = rng.choice(["cloud"] * 7 + ["lognormal", "ring", "ring", "ring", "roll", "lattice", "field"])
+    kind = rng.choice(
+        ["cloud"] * 7 + ["lognormal", "ring", "ring", "ring", "roll", "lattice", "field"]
+    )
     if kind == "lognormal":
         spread = rng.uniform(0.4, 1.7)
         return [rng.lognormal(0, spread, (n, min(d, 5)))]
