@@ -1,4 +1,4 @@
-"""The three scorers of core/ghcpc, in JAX. Each takes its layers and a batch, and gives log odds."""
+"""The three scorers of core/ghcpc, in JAX. Each turns its layers and a batch into log odds."""
 
 from typing import NamedTuple
 
