@@ -171,6 +171,15 @@ def test_repeats_give_the_same_clusters_by_every_route(route):
     assert_right(mc.GHCPC(metric="precomputed").fit(route(X)), truth)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_jittered_visits_give_the_clusters_of_their_counts(seed):
+    rng = np.random.default_rng(seed)
+    X, truth = blobs(rng, grid(4, 2, 30), 60)
+    visits = np.minimum(rng.zipf(1.7, len(X)), 300)
+    rows, truth = copied(rng, (X, truth), visits, 1.5e-3)
+    assert same_partition(mc.GHCPC().fit_predict(rows), truth)
+
+
 def test_the_flanks_of_peaked_clusters_are_not_background():
     model = mc.GHCPC().fit(cusps(np.random.default_rng(0)))
     assert model.n_clusters_ == 16

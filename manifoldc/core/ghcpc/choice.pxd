@@ -12,12 +12,15 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed
 cdef extern from *:
     """
     #define BACKGROUND_COST 0.16f
+    #define CLUSTER_COST 1.0f
     #define WHOLE_DOUBT 0.7f
     #define CARVING_MATCH 0.7f
     #define CARVING_SHARE 0.15f
     """
     # What a unit of background costs a cluster, where a unit of a perfect match earns 1.
     const float BACKGROUND_COST
+    # Each cluster costs as much as one point earns, so that a doubtful speck is not worth having.
+    const float CLUSTER_COST
     # A branch that holds everything matches each of k clusters by 1 / k, yet tells the caller
     # nothing. So a branch loses this much of its value, times its share of the mass and its doubt.
     const float WHOLE_DOUBT
@@ -41,7 +44,7 @@ cdef inline float value_of(const Candidates* candidates, int32_t number) noexcep
     cdef float share = mass / tree.branches[tree.root].mass
     cdef float worth = verdict.match * sqrtf(sqrtf(verdict.match))
     worth *= 1 - WHOLE_DOUBT * share * (1 - verdict.match)
-    return mass * (worth - BACKGROUND_COST * verdict.background)
+    return mass * (worth - BACKGROUND_COST * verdict.background) - CLUSTER_COST
 
 
 cdef inline void weigh_options(const Candidates* candidates, Option* options) noexcept nogil:

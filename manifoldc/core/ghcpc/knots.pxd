@@ -29,6 +29,7 @@ cdef extern from *:
     #define TIGHT_KNOT 1e3
     #define LOOSE_KNOT_SHARE 0.25
     #define PAIR_SHARE 0.05
+    #define WIDEST_LIKE_KNOT 5.0
     """
     # These are ratios of a knot's gap to its width. A loose knot could be a cluster in its
     # background, and a tight one is a dot in any picture.
@@ -38,6 +39,8 @@ cdef extern from *:
     const double LOOSE_KNOT_SHARE
     # Chance makes far fewer close pairs than this share of the points.
     const double PAIR_SHARE
+    # The same jitter makes a knot of thousands of rows about this many times as wide as a pair.
+    const double WIDEST_LIKE_KNOT
 
 
 cdef struct Clump:  # a part, or two clumps that were joined
@@ -167,6 +170,23 @@ cdef inline void pick_knots(Workspace* ws, Knots* knots, double least_ratio) noe
             census.n_points += clump.n_points
             census.log_ratio += clump.log_ratio
     release_scratch(ws, since)
+
+
+cdef inline void add_crowded_knots(Knots* knots) noexcept nogil:
+    """Among many knots, a part that is as narrow as they are is one too, however near the next."""
+    cdef double total = 0
+    cdef Py_ssize_t i
+    if knots.census.count < LEAST_LOOSE_KNOTS:
+        return
+    for i in range(knots.n_clumps):
+        if knots.clumps[i].knot == i:
+            total += knots.clumps[i].step_level
+    cdef double widest = total / knots.census.count + log_of(WIDEST_LIKE_KNOT)
+    for i in range(knots.parts.count):
+        clump = &knots.clumps[i]
+        if clump.knot < 0 and clump.n_points > 1 and clump.step_level <= widest:
+            clump.knot = <int32_t>i
+            knots.census.count += 1
 
 
 cdef inline Knots find_knots(

@@ -12,7 +12,7 @@ from manifoldc.core.ghcpc.context cimport judge_in_context
 from manifoldc.core.ghcpc.fragments cimport join_fragments
 from manifoldc.core.ghcpc.hierarchy cimport list_merges, suggest_counts
 from manifoldc.core.ghcpc.islands cimport LEAST_GROUP_ROWS, Parts, find_islands, find_parts
-from manifoldc.core.ghcpc.knots cimport find_knots
+from manifoldc.core.ghcpc.knots cimport add_crowded_knots, find_knots
 from manifoldc.core.ghcpc.landscape cimport Landscape, find_radii, recycle_lists
 from manifoldc.core.ghcpc.limits cimport apply_limits
 from manifoldc.core.ghcpc.links cimport Link, Links, link_wells
@@ -140,6 +140,7 @@ cdef inline bint fold_repeats(
     cdef Reading reading = read_knots(ws, &knots)
     if reading == GROUPS:
         return False
+    add_crowded_knots(&knots)
     fold_knots(ws, &knots, folded)
     trial[0] = partition_points(ws, &folded.points, NULL, options, retries - 1, &again)
     if failed(ws) or (reading == REPEATS_IF_CLUSTERED and not shows_clusters(trial)):
