@@ -64,7 +64,10 @@ cdef copy_array(const void* array, size_t count, size_t item_size):
     """Return a C array as bytes, or None for NULL."""
     if array == NULL:
         return None
-    return PyBytes_FromStringAndSize(<const char*>array, count * item_size)
+    copied = PyBytes_FromStringAndSize(NULL, count * item_size)
+    ask_for_huge_pages(PyBytes_AsString(copied), count * item_size)
+    memcpy(PyBytes_AsString(copied), array, count * item_size)
+    return copied
 
 
 cdef new_matrix(n_rows, n_columns, kind):

@@ -7,20 +7,22 @@ Each function allocates its outputs, starts a call, and runs the C function with
 """
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.number cimport PyIndex_Check
 from libc.limits cimport INT_MAX
 from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport manifoldc.core.header as lib
 from manifoldc.core.header cimport (
     mc_graph, mc_options, mc_paths, mc_predictor, mc_status, mc_workspace,
 )
 from manifoldc.core.runtime.cpu_quota cimport read_cpu_quota
-from manifoldc.core.runtime.platform cimport atomic_get, atomic_set, clock_seconds
+from manifoldc.core.runtime.platform cimport (
+    ask_for_huge_pages, atomic_get, atomic_set, clock_seconds,
+)
 from manifoldc.core.runtime.thread_count cimport allowed_threads
 
 import os

@@ -4,12 +4,12 @@
 from libc.stdint cimport int32_t
 
 from manifoldc.core.ghcpc.landscape cimport Landscape
-from manifoldc.core.ghcpc.links cimport Links, add_bridge
+from manifoldc.core.ghcpc.links cimport TOUCHING, Links, add_bridge
 from manifoldc.core.ghcpc.wells cimport Wells
 from manifoldc.core.graph.boruvka cimport link_groups
 from manifoldc.core.graph.edges cimport Edges, alloc_edges
 from manifoldc.core.graph.sparse_input cimport link_sparse_groups
-from manifoldc.core.runtime.memory cimport mark_scratch, release_scratch
+from manifoldc.core.runtime.memory cimport alloc_indices, mark_scratch, release_scratch
 from manifoldc.core.runtime.sets cimport find_set, new_disjoint_sets, unite
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.metric cimport span_of
@@ -25,17 +25,24 @@ cdef inline void find_bridges(
         link_sparse_groups(ws, land.sparse, sets, bridges)
 
 
-cdef inline void bridge_pieces(Workspace* ws, const Wells* wells, Links* links) noexcept nogil:
+cdef inline void bridge_pieces(
+    Workspace* ws, const Wells* wells, const int32_t* touching, Links* links
+) noexcept nogil:
+    """`touching` is the disjoint sets of wells that touch, which are most of the way to pieces."""
     land = wells.land
-    cdef Py_ssize_t n_pieces = wells.count
+    cdef Py_ssize_t n_pieces = 0
     cdef Py_ssize_t i, point
     since = mark_scratch(ws)
-    pieces = new_disjoint_sets(ws, wells.count)
+    pieces = alloc_indices(ws, wells.count)
     if failed(ws):
         return
-    for i in range(links.count):
-        if unite(pieces, links.items[i].end[0], links.items[i].end[1]):
-            n_pieces -= 1
+    for i in range(wells.count):
+        pieces[i] = touching[i]
+        n_pieces += touching[i] == i
+    for i in range(links.count if n_pieces > 1 else 0):
+        link = &links.items[i]
+        if not link.nearness & TOUCHING:
+            n_pieces -= unite(pieces, link.end[0], link.end[1])
     if n_pieces == 1:
         release_scratch(ws, since)
         return

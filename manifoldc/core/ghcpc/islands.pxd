@@ -47,18 +47,27 @@ cdef inline bint is_in_small_island(const Islands* islands, Py_ssize_t well) noe
     return islands.is_small[islands.of_well[well]]
 
 
-cdef inline Parts find_parts(Workspace* ws, const Wells* wells, const Links* links) noexcept nogil:
-    cdef Parts parts
-    cdef Py_ssize_t i, well
-    parts.count = wells.count
-    parts.items = NULL
-    parts.of_well = new_disjoint_sets(ws, wells.count)
+cdef inline void unite_touching(
+    Workspace* ws, const Links* links, Py_ssize_t first, int32_t* sets
+) noexcept nogil:
+    """Join the sets of the wells that touch, by the links from `first` on."""
+    cdef Py_ssize_t i
     if failed(ws):
-        return parts
-    for i in range(links.count):
+        return
+    for i in range(first, links.count):
         link = &links.items[i]
         if link.nearness & TOUCHING:
-            parts.count -= unite(parts.of_well, link.end[0], link.end[1])
+            unite(sets, link.end[0], link.end[1])
+
+
+cdef inline Parts find_parts(Workspace* ws, const Wells* wells, int32_t* touching) noexcept nogil:
+    """Number the disjoint sets of touching wells, in place."""
+    cdef Parts parts = Parts(of_well=touching, items=NULL, count=0)
+    cdef Py_ssize_t well
+    if failed(ws):
+        return parts
+    for well in range(wells.count):
+        parts.count += touching[well] == well
     parts.items = <Part*>alloc_zeros(ws, parts.count, sizeof(Part))
     if failed(ws) or parts.count == 1:
         return parts

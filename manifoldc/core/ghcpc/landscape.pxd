@@ -151,14 +151,15 @@ cdef inline Landscape new_landscape(
     land.points = points
     land.sparse = sparse
     land.k = k
-    land.near = <Neighbor*>alloc(ws, n * k, sizeof(Neighbor))
-    land.closest = alloc_doubles(ws, n * PARENT_CANDIDATES)
-    land.pull = alloc_doubles(ws, n)
-    land.texture = <Texture*>alloc(ws, n, sizeof(Texture))
-    land.sites = <Site*>alloc(ws, n, sizeof(Site))
-    land.potential = alloc_doubles(ws, n)
+    # In this order the arrays fill the blocks that the entrance gave back, and waste none of them.
     land.tree.parent = alloc_indices(ws, n)
     land.tree.rho = alloc_doubles(ws, n)
+    land.pull = alloc_doubles(ws, n)
+    land.near = <Neighbor*>alloc(ws, n * k, sizeof(Neighbor))
+    land.potential = alloc_doubles(ws, n)
+    land.closest = alloc_doubles(ws, n * PARENT_CANDIDATES)
+    land.texture = <Texture*>alloc(ws, n, sizeof(Texture))
+    land.sites = <Site*>alloc(ws, n, sizeof(Site))
     return land
 
 

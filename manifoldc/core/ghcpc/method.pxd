@@ -11,7 +11,9 @@ from manifoldc.core.ghcpc.contacts cimport copy_links
 from manifoldc.core.ghcpc.context cimport judge_in_context
 from manifoldc.core.ghcpc.fragments cimport join_fragments
 from manifoldc.core.ghcpc.hierarchy cimport list_merges, suggest_counts
-from manifoldc.core.ghcpc.islands cimport LEAST_GROUP_ROWS, Parts, find_islands, find_parts
+from manifoldc.core.ghcpc.islands cimport (
+    LEAST_GROUP_ROWS, Parts, find_islands, find_parts, unite_touching,
+)
 from manifoldc.core.ghcpc.knots cimport add_crowded_knots, find_knots
 from manifoldc.core.ghcpc.landscape cimport Landscape, find_radii, recycle_lists
 from manifoldc.core.ghcpc.limits cimport apply_limits
@@ -40,6 +42,7 @@ from manifoldc.core.potential.tree cimport EdgeWeightedTree
 from manifoldc.core.runtime.elementary cimport exp_of
 from manifoldc.core.runtime.memory cimport alloc_flags, alloc_range, alloc_zeros, recycle
 from manifoldc.core.runtime.progress cimport begin_stage
+from manifoldc.core.runtime.sets cimport new_disjoint_sets
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.points cimport Points
 
@@ -124,8 +127,12 @@ cdef inline void link_terrain(Workspace* ws, Terrain* terrain) noexcept nogil:
     terrain.wells = find_wells(ws, &terrain.land)
     terrain.links = link_wells(ws, &terrain.wells)
     begin_stage(ws, "linkage")
-    bridge_pieces(ws, &terrain.wells, &terrain.links)
-    terrain.parts = find_parts(ws, &terrain.wells, &terrain.links)
+    touching = new_disjoint_sets(ws, terrain.wells.count)
+    unite_touching(ws, &terrain.links, 0, touching)
+    cdef Py_ssize_t first_bridge = terrain.links.count
+    bridge_pieces(ws, &terrain.wells, touching, &terrain.links)
+    unite_touching(ws, &terrain.links, first_bridge, touching)
+    terrain.parts = find_parts(ws, &terrain.wells, touching)
 
 
 cdef inline bint fold_repeats(

@@ -2,7 +2,7 @@
 """Cutting a hierarchy into a given number of clusters, and numbering them.
 
 A fit cuts the hierarchy of its points, which is quicker because they lie in tree order.
-`mc_cut` cuts that of a model's rows. Both go through `cut_hierarchy`, so their labels agree.
+`mc_cut` cuts that of a model's rows. Both go through `number_clusters`, so their labels agree.
 """
 
 from libc.stdint cimport int32_t, uint8_t
@@ -60,6 +60,8 @@ cdef inline void apply_merges(
     """Fill `sets` with the disjoint sets that the first merges make of the members."""
     cdef Py_ssize_t member, step, merge
     order = hierarchy.merge_order
+    if failed(ws):
+        return
     for member in range(hierarchy.n_members):
         sets[member] = <int32_t>member
     for step in range(n_merges):
@@ -68,6 +70,20 @@ cdef inline void apply_merges(
         if not unite(sets, ends[0], ends[1]):
             fail_on_cycle(ws, merge)
             return
+
+
+cdef inline void gather_automatic_clusters(
+    Workspace* ws, const Fit* fit, int32_t* sets
+) noexcept nogil:
+    """Do what `apply_merges` does, for the cut that the method has already labelled."""
+    cdef Py_ssize_t point
+    lowest = alloc_indices(ws, fit.n_automatic_labels)
+    if failed(ws):
+        return
+    for point in reversed(range(fit.points.count)):
+        lowest[fit.automatic_label[point]] = <int32_t>point
+    for point in range(fit.points.count):
+        sets[point] = lowest[fit.automatic_label[point]]
 
 
 cdef inline void tally_clusters(
@@ -126,10 +142,10 @@ cdef inline const int32_t* order_clusters(
     return order
 
 
-cdef inline const uint8_t* cut_hierarchy(
+cdef inline const uint8_t* number_clusters(
     Workspace* ws, const Hierarchy* hierarchy, Py_ssize_t n_clusters, int32_t* labels
 ) noexcept nogil:
-    """Label every member, hidden or not, as the clusters stand before the last merges.
+    """Turn `labels` from disjoint sets into a label for every member, hidden or not.
 
     Return a flag for each label that tells whether all its members are hidden.
     """
@@ -137,9 +153,6 @@ cdef inline const uint8_t* cut_hierarchy(
     all_hidden = alloc_flags(ws, n_clusters)
     tallies = <ClusterTally*>alloc_zeros(ws, n_clusters, sizeof(ClusterTally))
     label_of = alloc_indices(ws, n_clusters)
-    if failed(ws):
-        return NULL
-    apply_merges(ws, hierarchy, hierarchy.n_members - n_clusters, labels)
     if failed(ws):
         return NULL
     tally_clusters(hierarchy, labels, tallies)
@@ -184,7 +197,8 @@ cdef inline void cut_model(
     # The order of the unsorted merges matters only if the cut falls among them.
     if rows.n_members - n_clusters < <Py_ssize_t>model.n_unsorted:
         rows.merge_order = merge_order(ws, model)
-    all_hidden = cut_hierarchy(ws, &rows, n_clusters, labels)
+    apply_merges(ws, &rows, rows.n_members - n_clusters, labels)
+    all_hidden = number_clusters(ws, &rows, n_clusters, labels)
     if failed(ws):
         return
     if rows.hidden != NULL:
@@ -194,7 +208,7 @@ cdef inline void cut_model(
 cdef inline const uint8_t* cut_fit(
     Workspace* ws, Fit* fit, Py_ssize_t n_clusters, int32_t* labels
 ) noexcept nogil:
-    """Label the points of a fit, and return what `cut_hierarchy` does. It may sort the merges."""
+    """Label the points of a fit, and return what `number_clusters` does. It may sort merges."""
     cdef Hierarchy points
     cdef Edges unsorted = Edges(items=fit.merges.items, count=fit.n_unsorted)
     points.n_members = fit.points.count
@@ -208,4 +222,8 @@ cdef inline const uint8_t* cut_fit(
     points.merge_order = NULL
     if points.n_members - n_clusters < fit.n_unsorted:
         sort_edges(ws, &unsorted, 0)
-    return cut_hierarchy(ws, &points, n_clusters, labels)
+    if fit.automatic_label != NULL and n_clusters == fit.n_clusters:
+        gather_automatic_clusters(ws, fit, labels)
+    else:
+        apply_merges(ws, &points, points.n_members - n_clusters, labels)
+    return number_clusters(ws, &points, n_clusters, labels)

@@ -115,6 +115,11 @@ static inline int64_t process_id(void) {
     return GetCurrentProcessId();
 }
 
+static inline void ask_for_huge_pages(void *memory, size_t size) {
+    (void)memory;
+    (void)size;
+}
+
 static inline void *block_new(size_t size) {
     return _aligned_malloc(size, MC_CACHE_LINE_SIZE);
 }
@@ -190,19 +195,27 @@ static inline int64_t process_id(void) {
     return getpid();
 }
 
-/* A large block asks for huge pages, which take fewer faults to touch. */
+#define MC_HUGE_PAGE_SIZE ((size_t)2 << 20)
+
+static inline void ask_for_huge_pages(void *memory, size_t size) {
+#ifdef MADV_HUGEPAGE
+    const size_t skipped = -(uintptr_t)memory % MC_HUGE_PAGE_SIZE;
+    if (size >= skipped + MC_HUGE_PAGE_SIZE) {
+        madvise((char *)memory + skipped, size - skipped, MADV_HUGEPAGE);
+    }
+#else
+    (void)memory;
+    (void)size;
+#endif
+}
+
 static inline void *block_new(size_t size) {
-    const size_t huge_page = (size_t)2 << 20;
-    const size_t alignment = size < huge_page ? (size_t)MC_CACHE_LINE_SIZE : huge_page;
+    const size_t alignment = size < MC_HUGE_PAGE_SIZE ? MC_CACHE_LINE_SIZE : MC_HUGE_PAGE_SIZE;
     void *block;
     if (posix_memalign(&block, alignment, size) != 0) {
         return NULL;
     }
-#ifdef MADV_HUGEPAGE
-    if (size >= huge_page) {
-        madvise(block, size, MADV_HUGEPAGE);
-    }
-#endif
+    ask_for_huge_pages(block, size);
     return block;
 }
 

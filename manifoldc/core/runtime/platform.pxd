@@ -46,6 +46,8 @@ cdef extern from "runtime/platform.h" nogil:
     # Return memory that starts on a cache line, or NULL.
     void* block_new(size_t size)
     void block_free(void* block)
+    # Huge pages take fewer faults to touch. `block_new` asks for them by itself.
+    void ask_for_huge_pages(void* memory, size_t size)
     # Start to bring an address into the cache. It need not be valid.
     void prefetch(const void* address)
 

@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t
 
 from manifoldc.core.runtime.parallel cimport ceil_div
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Vector, add, load, maximum, minimum, multiply, splat, store, subtract,
+    WIDTH, Vector, add, any_at_most, load, maximum, minimum, multiply, splat, store, subtract,
 )
 from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.kdtree cimport LANES
@@ -234,3 +234,25 @@ cdef inline Vector measure_node_box(
             far = maximum(subtract(query, low), subtract(high, query))
         total = add(total, axis_term(space, axis, near, far))
     return total
+
+
+cdef inline bint reaches_open_box(
+    const double* queries, const double* bound, const double* node_box, Py_ssize_t dims
+) noexcept nogil:
+    """Tell whether `measure_node_box` is within some lane's bound, for plain squares."""
+    cdef Vector total[TILE_VECTORS]
+    cdef Py_ssize_t axis
+    cdef int part
+    cdef bint reaches = False
+    for part in range(LANES // WIDTH):
+        total[part] = splat(0)
+    for axis in range(dims):
+        low = splat(node_box[2 * axis])
+        high = splat(node_box[2 * axis + 1])
+        for part in range(LANES // WIDTH):
+            query = load(queries + axis * LANES + part * WIDTH)
+            offset = subtract(query, minimum(maximum(query, low), high))
+            total[part] = add(total[part], multiply(offset, offset))
+    for part in range(LANES // WIDTH):
+        reaches |= any_at_most(total[part], load(bound + part * WIDTH))
+    return reaches

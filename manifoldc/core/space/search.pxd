@@ -26,12 +26,13 @@ from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.distances cimport (
     LIST_SIZE, MAX_TILE_POINTS, DistanceKernel, kernel_without_images, list_leaf, measure_borrowed,
-    measure_node_box,
+    measure_node_box, reaches_open_box,
 )
 from manifoldc.core.space.images cimport (
     Bounds, bound_offsets_to_node, bound_queries, list_images_within,
 )
 from manifoldc.core.space.kdtree cimport LANES, TreeNode, is_tree_leaf
+from manifoldc.core.space.metric cimport keys_are_plain_squares
 from manifoldc.core.space.points cimport Points, has_screen
 from manifoldc.core.space.screen cimport (
     ScreenQueries, quantize_query, screen_leaf, set_screen_thresholds,
@@ -87,6 +88,7 @@ cdef struct Search:
     const Points* points
     DistanceKernel measure
     const TagRange* node_tags  # of each node, or NULL
+    bint is_plain  # whether there are no tags, and the keys are plain squares
     double* queries  # dims by LANES
     Py_ssize_t stack_size
     Py_ssize_t block_size  # a node with no more points than this is a block
@@ -130,6 +132,7 @@ cdef inline void open_search(
     """Prepare a worker's search among the points, for any number of groups of queries."""
     search.points = points
     search.node_tags = node_tags
+    search.is_plain = node_tags == NULL and keys_are_plain_squares(&points.space)
     search.measure = kernel_without_images(&points.space)
     if is_borrowed(&points.rows):
         search.measure = measure_borrowed
@@ -212,10 +215,12 @@ cdef inline bint node_is_wanted(const Search* search, Py_ssize_t index) noexcept
     cdef Vector key = splat(0)
     cdef bint wanted = False
     points = search.points
+    node_box = points.boxes + 2 * points.space.dims * index
+    if search.is_plain:
+        return reaches_open_box(search.queries, search.bound, node_box, points.space.dims)
     for part in range(LANES // WIDTH):
         lane = part * WIDTH
         if points.space.matrix.start == NULL:
-            node_box = points.boxes + 2 * points.space.dims * index
             key = measure_node_box(&points.space, search.queries + lane, node_box)
         if search.node_tags != NULL:
             allowed_key = unless_excluded(search, lane, key, search.node_tags[index])
