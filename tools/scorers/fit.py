@@ -2,9 +2,9 @@
 
 Usage: OPENBLAS_NUM_THREADS=1 python tools/scorers/fit.py
 
-It needs Linux, a C compiler and the package's `fit` extra. It takes about twenty minutes on two
-cores, and 12 GB. It is seeded, but another processor may round differently, and then finds other
-weights.
+It needs Linux, a C compiler and the package's `fit` extra. It takes about a quarter of an hour on
+two cores, and 10 GB. It is seeded, but another processor may round differently, and then finds
+other weights.
 """
 
 import textwrap
@@ -47,6 +47,7 @@ class Recipe(NamedTuple):
     shapes: Callable  # of its layers, given the number of measures of each kind
     inputs: dict[str, Input]
     n_steps: int
+    decay: float  # of the weights; it too makes a smoother function
 
 
 # In this order, since what each sees depends on those before it.
@@ -58,14 +59,16 @@ RECIPES = {
         networks.branch_shapes,
         {"branches": Input(blur=0.1, layer=0, biased=0)},
         n_steps=30_000,
+        decay=0.015,
     ),
     "context": Recipe(
         context_cases,
         tree_batches,
         networks.context_network,
         networks.context_shapes,
-        {"branches": Input(blur=0.25, layer=0, biased=0)},
-        n_steps=100_000,
+        {"branches": Input(blur=0.2, layer=0, biased=0)},
+        n_steps=150_000,
+        decay=0.002,
     ),
     "point": Recipe(
         point_cases,
@@ -77,6 +80,7 @@ RECIPES = {
             "points": Input(blur=0.05, layer=2, biased=1),
         },
         n_steps=80_000,
+        decay=0.015,
     ),
 }
 
@@ -103,7 +107,7 @@ def fit_scorer(recipe: Recipe, cases: list[Cases]) -> Floats:
         for batch in batches
     )
     shapes = recipe.shapes(*(len(each.mean) for each in standardisers.values()))
-    layers = fit_layers(recipe.network, shapes, standard, recipe.n_steps)
+    layers = fit_layers(recipe.network, shapes, standard, recipe.n_steps, recipe.decay)
     for kind, given in recipe.inputs.items():
         standardisers[kind].fold_into(layers, given.layer, given.biased)
     return flatten(layers)

@@ -13,8 +13,6 @@ Batch = dict[str, np.ndarray]
 
 LEARNING_RATE = 8e-3
 LARGEST_GRADIENT = 1.0
-# Small weights make a smoother function, for data that is unlike the worlds.
-WEIGHT_DECAY = 0.015
 BATCHES_FOR_SCALING = 100
 # Drawing fresh noise for each batch would cost more than the rest of a step.
 ROWS_OF_NOISE = 200_000
@@ -55,7 +53,11 @@ def make_standardisers(
 
 
 def fit_layers(
-    network: Callable, shapes: list[tuple[int, int]], batches: Iterator[Batch], n_steps: int
+    network: Callable,
+    shapes: list[tuple[int, int]],
+    batches: Iterator[Batch],
+    n_steps: int,
+    decay: float,
 ) -> list[Layer]:
     """Fit the log odds of the targets, by weighted cross-entropy and the Muon optimiser."""
     rng = np.random.default_rng(0)
@@ -66,7 +68,7 @@ def fit_layers(
     rate = optax.linear_schedule(LEARNING_RATE, 0, n_steps)
     optimiser = optax.chain(
         optax.clip_by_global_norm(LARGEST_GRADIENT),
-        optax.contrib.muon(rate, weight_decay=WEIGHT_DECAY),
+        optax.contrib.muon(rate, weight_decay=decay),
     )
 
     def loss(layers: list[Layer], batch: Batch) -> jax.Array:

@@ -39,7 +39,9 @@ cdef inline void bridge_pieces(
     for i in range(wells.count):
         pieces[i] = touching[i]
         n_pieces += touching[i] == i
-    for i in range(links.count if n_pieces > 1 else 0):
+    for i in range(links.count):
+        if n_pieces == 1:
+            break
         link = &links.items[i]
         if not link.nearness & TOUCHING:
             n_pieces -= unite(pieces, link.end[0], link.end[1])
