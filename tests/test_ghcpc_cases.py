@@ -180,6 +180,15 @@ def test_jittered_visits_give_the_clusters_of_their_counts(seed):
     assert same_partition(mc.GHCPC().fit_predict(rows), truth)
 
 
+@pytest.mark.parametrize("distance", [1e3, 1e5, 1e9])
+@pytest.mark.parametrize("n_far", [1, 4, 11, 40])
+def test_far_rows_leave_the_clusters_alone(n_far, distance):
+    rng = np.random.default_rng(n_far)
+    X, truth = blobs(rng, CORNERS, 150)
+    labels = mc.GHCPC().fit_predict(np.vstack([X, distance * rng.normal(size=(n_far, 2))]))
+    assert same_partition(labels[: len(X)], truth)
+
+
 def test_the_flanks_of_peaked_clusters_are_not_background():
     model = mc.GHCPC().fit(cusps(np.random.default_rng(0)))
     assert model.n_clusters_ == 16

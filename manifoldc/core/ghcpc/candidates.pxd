@@ -111,9 +111,13 @@ cdef inline bint is_candidate(const Candidates* candidates, int32_t number) noex
         return True
     if candidates.verdicts[number].match < PROMISING_MATCH or is_settled(candidates, number):
         return False
-    # A branch that is just its parent less a few points need not be looked at too.
+    # A branch that is just its parent less a few points need not be looked at too, unless those
+    # lie so far off that their seam is the parent's most telling one.
+    cdef int32_t parent = branches[number].parent
+    if branches[parent].inner == parent:
+        return True
     cdef int step = <int>(LOOKS_PER_LOG_MASS * branches[number].log_mass)
-    return step != <int>(LOOKS_PER_LOG_MASS * branches[branches[number].parent].log_mass)
+    return step != <int>(LOOKS_PER_LOG_MASS * branches[parent].log_mass)
 
 
 cdef inline Candidates find_candidates(

@@ -10,7 +10,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from manifoldc.core.ghcpc.knots cimport PAIR_SHARE, TIGHT_KNOT, Knots, knot_of
+from manifoldc.core.ghcpc.knots cimport PAIR_SHARE, TIGHT_KNOT, Clump, Knots, knot_of
 from manifoldc.core.ghcpc.partition cimport Partition
 from manifoldc.core.runtime.elementary cimport exp_of, log_of
 from manifoldc.core.runtime.memory cimport (
@@ -138,6 +138,13 @@ cdef inline bint shows_clusters(const Partition* trial) noexcept nogil:
     return sureness >= SURE_STRUCTURE * count
 
 
+cdef inline bint is_all_but_strays(
+    const Clump* knot, Py_ssize_t company, Py_ssize_t n_folded
+) noexcept nogil:
+    """From far enough off, all the data is one knot, and its company is the far rows."""
+    return knot.n_points > n_folded and 2 * company > n_folded
+
+
 cdef inline bint release_lone_knots(
     Workspace* ws, Knots* knots, const Folded* folded, const Partition* trial
 ) noexcept nogil:
@@ -146,7 +153,7 @@ cdef inline bint release_lone_knots(
     Return whether there were any.
     """
     cdef Py_ssize_t n_before = knots.census.count
-    cdef Py_ssize_t point, i
+    cdef Py_ssize_t point, i, company
     n_members = <int32_t*>alloc_zeros(ws, trial.n_clusters, sizeof(int32_t))
     if failed(ws):
         return False
@@ -155,7 +162,8 @@ cdef inline bint release_lone_knots(
     for i in range(knots.n_clumps):
         clump = &knots.clumps[i]
         if clump.knot == i and clump.n_points > knots.wells.land.k:
-            if n_members[trial.label[folded.stand_in[clump.point]]] <= LEAST_COMPANY:
+            company = n_members[trial.label[folded.stand_in[clump.point]]]
+            if company <= LEAST_COMPANY or is_all_but_strays(clump, company, folded.points.count):
                 clump.knot = -1
                 knots.census.count -= 1
     return knots.census.count < n_before
