@@ -104,6 +104,18 @@ def best_choice(children, value, allowed, branch):
     return total, [each for _, chosen in within for each in chosen]
 
 
+def join_fragments(owner, contacts, verdicts, core, inverse_dimension):
+    """Again and again, give two doubtful owners that touch at a shallow saddle the same number."""
+    joined = owner.copy()
+    for a, b, saddle in contacts:
+        pair = owner[[a, b]].astype(int)
+        match, background = verdicts[pair].T
+        is_shallow = saddle - core[pair] < 4 * inverse_dimension[pair]
+        if np.all((pair >= 0) & (match < 0.35) & (background > 0.04) & is_shallow):
+            joined[joined == joined[a]] = joined[b]
+    return joined
+
+
 def flood(label, contacts):
     """Again and again, label the unlabelled well with the lowest saddle to a labelled one."""
     label, contacts = label.copy(), sorted(contacts, key=lambda contact: contact[2])

@@ -141,6 +141,22 @@ def test_the_choice_is_the_best_and_the_rest_is_flooded(probe, seed):
     assert same_partition(plain_ghcpc.flood(owner, seen["contacts"]), seen["label"])
 
 
+def test_fragments_of_rings_in_background_are_joined(probe):
+    n_joined = 0
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        ring = np.exp(2j * np.pi * rng.random(3000))[:, None].view(float)
+        seen = probe.look(np.vstack([rng.normal(ring, 0.007), rng.uniform(-2, 2, (4000, 2))]), 12)
+        owner = seen["owner"][: len(seen["label"])]
+        inverse = seen["branches"][:, probe.MEASURES["branch"].index("inverse_dimension")]
+        joined = plain_ghcpc.join_fragments(
+            owner, seen["contacts"], seen["verdicts"], seen["core"], inverse
+        )
+        assert same_partition(joined[owner >= 0], seen["label"][owner >= 0])
+        n_joined += len(set(owner)) - len(set(joined))
+    assert n_joined > 0
+
+
 def test_worlds_are_seeded(tools):
     world = tools("worlds").world
     assert_array_equal(world(3).X, world(3).X)

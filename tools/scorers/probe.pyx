@@ -128,16 +128,17 @@ cdef dict describe_choice(
     cdef Py_ssize_t i
     cdef int32_t number, chosen
     tree = candidates.tree
-    cdef double[:, ::1] out = np.zeros((3, 2 * tree.n_wells))
+    cdef double[:, ::1] out = np.zeros((4, 2 * tree.n_wells))
     for i in range(branch_count(tree)):
         number = nth_branch(tree, i)
         out[0, number] = tree.branches[number].seam.height
         out[1, number] = value_of(candidates, number)
+        out[2, number] = tree.branches[number].core
     for i in range(tree.n_wells):
         chosen = owner[candidates.nearest[i]]
-        out[2, i] = candidates.items[chosen].branch if chosen >= 0 else -1
+        out[3, i] = candidates.items[chosen].branch if chosen >= 0 else -1
     return dict(
-        zip(["height", "value", "owner"], np.asarray(out)),
+        zip(["height", "value", "core", "owner"], np.asarray(out)),
         verdicts=copy_verdicts(candidates),
         island=copy_of(candidates.islands.of_well, tree.n_wells, np.int32),
         contacts=copy_of(contacts.items, contacts.count, CONTACT)[["a", "b", "saddle"]],
@@ -179,11 +180,13 @@ def look(const double[:, ::1] X, size_t n_neighbors):
     seen["candidates"] = copy_of(candidates.items, candidates.count, CANDIDATE)
     context = judge_in_context(ws, &candidates)
     owner = choose_clusters(ws, &candidates)
+    raise_if_failed()
+    seen |= describe_choice(&candidates, owner, &contacts)
     join_fragments(ws, &candidates, &contacts, owner)
     members = assign_wells(ws, &terrain.wells, &contacts, &candidates, owner)
     survey_setting(ws, &members, &context, &contacts, &setting)
     raise_if_failed()
-    return seen | measure_setting(&setting) | describe_choice(&candidates, owner, &contacts)
+    return seen | measure_setting(&setting)
 
 
 def set_scorer(str name, const float[::1] weights):
