@@ -23,6 +23,7 @@ from manifoldc._binding import extension
 RNG = np.random.default_rng(2028)
 SMALL, LARGE = 700, 200_000
 Runner = Callable[[], object]
+ROUNDS = 3
 
 
 def fit(estimator: Any, weighted: bool = False, **options: Any) -> Callable[..., Runner]:
@@ -143,9 +144,11 @@ def every_feature(_: Path) -> None:
         small, large = data.blobs(SMALL, 3, RNG), data.blobs(n_rows, 3, RNG)
         if "precomputed" in name:
             small, large = cdist(small, small), cdist(large, large)
-        seconds = [in_python(make(small, 2)), in_c(name, small, 2)]
-        seconds += [in_python(make(large, threads)) for threads in (1, 2)]
-        seconds += [in_c(name, large, threads) for threads in (1, 2)]
+        meters = [partial(in_python, make(small, 2)), partial(in_c, name, small, 2)]
+        meters += [partial(in_python, make(large, threads)) for threads in (1, 2)]
+        meters += [partial(in_c, name, large, threads) for threads in (1, 2)]
+        # The machine's speed drifts for seconds at a time, so the cells take turns.
+        seconds = np.min([[meter() for meter in meters] for _ in range(ROUNDS)], axis=0)
         cells = [report.duration(each) if each else "-" for each in seconds]
         peak = round(extra_megabytes(make(large, 2)))
         report.row(name, *cells[:2], f"{n_rows:,}", *cells[2:], peak)

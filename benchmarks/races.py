@@ -69,7 +69,7 @@ def ghcpc(folder: Path) -> None:
     fast_hdbscan.HDBSCAN().fit(data.blobs(300, 2, RNG))  # it compiles on first use
     shapes = [(100, 2), (500, 3), (2000, 3), (20_000, 2), (300_000, 3), (1_000_000, 2), (50_000, 8)]
     sets = [("", data.blobs(n, d, RNG)) for n, d in shapes]
-    sets += [(f"{name}, ", data.real(folder, name)[0]) for name in ("letter", "usps")]
+    sets.append(("letter, ", data.real(folder, "letter")[0]))
     for name, X in sets:
         peers = {
             "Lumbermark": fit(X, Lumbermark, 4),
