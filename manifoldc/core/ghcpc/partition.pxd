@@ -9,10 +9,10 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from manifoldc.core.ghcpc.background cimport PointScores, alloc_point_scores
-from manifoldc.core.ghcpc.candidates cimport Candidates
+from manifoldc.core.ghcpc.candidates cimport Candidates, verdict_on
 from manifoldc.core.ghcpc.choice cimport value_of
 from manifoldc.core.ghcpc.contacts cimport Contact, Contacts
-from manifoldc.core.ghcpc.membership cimport Membership, branch_of_cluster
+from manifoldc.core.ghcpc.membership cimport Membership
 from manifoldc.core.graph.edges cimport Edges, add_edge, alloc_edges, sort_edges_by
 from manifoldc.core.runtime.memory cimport (
     alloc, alloc_doubles, alloc_indices, alloc_range, mark_scratch, release_scratch,
@@ -252,7 +252,7 @@ cdef inline Partition make_partition(
     if failed(ws):
         return partition
     for cluster in range(members.n_clusters):
-        verdict = &members.candidates.verdicts[branch_of_cluster(members, cluster)]
+        verdict = verdict_on(members.candidates, members.candidate[cluster])
         partition.sureness[cluster] = verdict.match
     for point in range(land.points.count):
         partition.label[point] = members.label[land.sites[point].well]

@@ -239,7 +239,11 @@ cdef inline Vector measure_node_box(
 cdef inline bint reaches_open_box(
     const double* queries, const double* bound, const double* node_box, Py_ssize_t dims
 ) noexcept nogil:
-    """Tell whether `measure_node_box` is within some lane's bound, for plain squares."""
+    """Tell whether `measure_node_box` is within some lane's bound, for plain squares.
+
+    A square needs no absolute offset, so this saves a step on each axis, and all the lanes share
+    one reading of the box.
+    """
     cdef Vector total[TILE_VECTORS]
     cdef Py_ssize_t axis
     cdef int part
