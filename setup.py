@@ -39,6 +39,8 @@ MODULE_MACROS = [("Py_LIMITED_API", "0x030B0000")] if USES_ABI3 else [("Py_GIL_D
 
 # No contraction into fused multiply-adds: every instruction set must give the same bits.
 GCC_FLAGS = ["-fno-math-errno", "-ffp-contract=off", "-fno-wrapv", "-fvisibility=hidden"]
+# Nothing reads the floating-point flags, and caring for them would keep loops from vectorising.
+GCC_FLAGS += ["-fno-trapping-math"]
 GCC_FLAGS += ["-Wno-unused-function", "-Wno-unused-const-variable"]
 GCC_ENGINES = {
     "avx2": ["-mavx2"],

@@ -177,7 +177,11 @@ static inline void thread_nap(void) {
 
 static inline double clock_seconds(void) {
     struct timespec now;
+#ifdef CLOCK_MONOTONIC_COARSE /* It is several times as quick to read. */
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+#else
     clock_gettime(CLOCK_MONOTONIC, &now);
+#endif
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 

@@ -33,7 +33,7 @@ cdef extern from "runtime/platform.h" nogil:
 
     # The process and the machine
 
-    # The time since some fixed moment. It never goes back.
+    # The time since some fixed moment, to within a hundredth of a second. It never goes back.
     double clock_seconds()
     # How many cores this process may run on, or less than 1 if that is not known.
     int usable_cpus()

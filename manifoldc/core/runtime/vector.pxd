@@ -60,10 +60,25 @@ cdef extern from "runtime/vector.h" nogil:
     Pairs splat_pair "p_splat"(const int32_t*)
 
     # 2 * WIDTH 32-bit integers.
-    ctypedef struct Sums "v_sums":
+    ctypedef struct Integers "v_integers":
         pass
 
-    Sums zero_sums "s_zero"()
+    Integers load_integers "i_load"(const int32_t*)
+    void store_integers "i_store"(int32_t*, Integers)
+    # The high 32 bits of each of 2 * WIDTH doubles.
+    Integers load_leading_halves "i_leading_halves"(const double*)
+    Integers splat_integer "i_splat"(int32_t)
+    # These two wrap round.
+    Integers add_integers "i_add"(Integers, Integers)
+    Integers shift_left "i_shift_left"(Integers, int bits)
+    Integers shift_right "i_shift_right"(Integers, int bits)
+    Integers minimum_integers "i_minimum"(Integers, Integers)
+    Integers maximum_integers "i_maximum"(Integers, Integers)
+    Integers zero_sums "i_zero"()
     # In each lane, add the dot product of the two pairs to the sum.
-    Sums add_products "s_add_products"(Sums, Pairs, Pairs)
-    Floats to_floats "s_to_floats"(Sums)
+    Integers add_products "i_add_products"(Integers, Pairs, Pairs)
+    Floats to_floats "i_to_floats"(Integers)
+
+    # Of 16 values, copy those whose marks are negative, in order, and count them. This may write
+    # to all of the 16 places at `out`, which may be at or before `values`.
+    int copy_marked(int32_t* out, const int32_t* values, const int32_t* marks)

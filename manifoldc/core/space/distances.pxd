@@ -59,6 +59,11 @@ cdef inline void list_leaf(int32_t* listed, Py_ssize_t first) noexcept nogil:
         listed[i] = <int32_t>(first + i)
 
 
+cdef inline Vector empty_total() noexcept nogil:
+    """Adding to minus zero changes no value at all, so the compiler can leave that step out."""
+    return splat(-0.0)
+
+
 cdef inline Vector axis_term(
     const Space* space, Py_ssize_t axis, Vector near, Vector far
 ) noexcept nogil:
@@ -93,7 +98,7 @@ cdef inline void measure_squares(
         for i in range(TILE_POINTS):
             rows[i] = x + listed[tile * TILE_POINTS + i] * dims
         for slot in range(TILE_VECTORS):
-            total[slot] = splat(0)
+            total[slot] = empty_total()
         for axis in range(dims - 1):
             for slot in range(TILE_VECTORS):
                 offset = tile_offset(queries, rows, axis, slot)
@@ -249,7 +254,7 @@ cdef inline bint reaches_open_box(
     cdef int part
     cdef bint reaches = False
     for part in range(LANES // WIDTH):
-        total[part] = splat(0)
+        total[part] = empty_total()
     for axis in range(dims):
         low = splat(node_box[2 * axis])
         high = splat(node_box[2 * axis + 1])

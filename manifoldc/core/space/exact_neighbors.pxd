@@ -2,13 +2,14 @@
 """Each point's exact nearest other points, handed over a leaf at a time.
 
 The points of a leaf search together. Each lane keeps a sorted list of its nearest so far, and
-candidates are inserted into WIDTH lists at once, with no branches.
+candidates are inserted into WIDTH lists at once, with no branches. Where it can, a shortlist takes
+the first leaves, in which most points are candidates.
 """
 
 from libc.float cimport DBL_MAX
 from libc.stdint cimport int32_t, uint32_t
 
-from manifoldc.core.runtime.memory cimport alloc_doubles, mark_scratch, release_scratch
+from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, mark_scratch, release_scratch
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, worker_count
 from manifoldc.core.runtime.platform cimport lowest_bit
 from manifoldc.core.runtime.vector cimport (
@@ -22,6 +23,9 @@ from manifoldc.core.space.points cimport Points, view_point
 from manifoldc.core.space.search cimport (
     Search, alloc_query_memory, next_batch, open_search, queries_per_task, set_lane_view,
     start_search,
+)
+from manifoldc.core.space.shortlist cimport (
+    Shortlist, can_shortlist, fill_shortlist, has_ties, read_shortlist, recall_leaf,
 )
 
 cdef enum:
@@ -50,6 +54,7 @@ cdef struct NeighborJob:
     Py_ssize_t places  # in a list: k, rounded up to a multiple of HELD_PLACES
     double* list_memory  # workers by 2 by places by LANES: the two arrays of a LeafLists
     double* query_memory
+    Shortlist* shortlists  # one for each worker, or NULL
 
 
 cdef inline void insert_candidates(
@@ -119,7 +124,22 @@ cdef inline void admit_batch(
         for stretch in range(ceil_div(k, HELD_PLACES)):
             at = stretch * HELD_PLACES * LANES + lane
             insert_candidates(lists.length + at, lists.point + at, key, point, count)
-        store(search.bound + lane, load(lists.length + (k - 1) * LANES + lane))
+        last_key = load(lists.length + (k - 1) * LANES + lane)
+        store(search.bound + lane, minimum(last_key, load(search.bound + lane)))
+
+
+cdef inline void admit_first_leaves(
+    Search* search, Shortlist* shortlist, const LeafLists* lists, Py_ssize_t k
+) noexcept nogil:
+    """Fill empty lists from the start of a search, which then goes on from there."""
+    cdef Py_ssize_t leaf
+    fill_shortlist(shortlist, search, k)
+    if not has_ties(shortlist, k):
+        read_shortlist(shortlist, k, lists.length, lists.point)
+        return
+    for leaf in range(shortlist.n_leaves):
+        recall_leaf(shortlist, search, leaf)
+        admit_batch(search, lists, k)
 
 
 cdef inline void keys_to_lengths(
@@ -156,6 +176,8 @@ cdef inline void search_leaves(
             store(memory + i * WIDTH, splat(DBL_MAX))
 
         start_search(&search)
+        if job.shortlists != NULL:
+            admit_first_leaves(&search, &job.shortlists[worker], &lists, job.k)
         while next_batch(&search):
             admit_batch(&search, &lists, job.k)
 
@@ -183,6 +205,9 @@ cdef inline void find_exact_neighbors(
     job.places = ceil_div(k, HELD_PLACES) * HELD_PLACES
     job.list_memory = alloc_doubles(ws, worker_count(ws) * 2 * job.places * LANES)
     job.query_memory = alloc_query_memory(ws, points)
+    job.shortlists = NULL
+    if can_shortlist(points, k):
+        job.shortlists = <Shortlist*>alloc(ws, worker_count(ws), sizeof(Shortlist))
     if failed(ws):
         return
     parallel_ranges(ws, search_leaves, &job, count, queries_per_task(points))

@@ -2,22 +2,23 @@
 """A k-d tree whose leaves each hold LANES points, one for each lane of a search.
 
 Only the last leaf may hold fewer. The nodes are stored in preorder, so a node's left child is the
-next node.
+next node. Within a leaf, the points keep the order in which they were given.
 
-While the tree is built, a point is an *item*: a 64-bit integer with the point's number in its low
-half, and in its high half the leading bits of its coordinate along the axis being split. So items
-are distinct, and they can be ordered without looking up a coordinate.
+To split a node, its coordinates along one axis are rounded to integer *steps*. The median step is
+found by bisection, as counting the steps below a limit takes few instructions with vectors.
 """
 
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
 
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, parallel_tasks
-from manifoldc.core.runtime.sort cimport sort_key
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Vector, add, maximum, minimum, multiply, splat, store, subtract,
+    WIDTH, Vector, add, copy_marked, maximum, minimum, multiply, splat, store, subtract,
 )
 from manifoldc.core.runtime.workspace cimport Workspace, failed
-from manifoldc.core.space.stored_rows cimport RowView, StoredRows, view_row, view_value, view_vector
+from manifoldc.core.space.stored_rows cimport (
+    RowView, StoredRows, gather_column, view_row, view_value, view_vector,
+)
 
 cdef enum:
     # The queries that search together, and the points in a leaf. It is a whole number of vectors of
@@ -25,20 +26,16 @@ cdef enum:
     LANES = 16
     # A node's axis is chosen from at most this many of its points. Chosen by timing.
     AXIS_SAMPLE_SIZE = 32
-    # A subtree of up to about this many points is built by one task. Chosen by timing.
-    SUBTREE_TASK_SIZE = 256
+    # This many steps span that sample. Points that lie beyond it share the first or the last.
+    N_STEPS = 1 << 30
+    # Coordinates are fetched this many at a time, so that a loop of its own can round them.
+    GATHERED_VALUES = 256
+    # One task builds a whole subtree of up to this many points, whose rows then stay in the cache.
+    # Smaller trees are still halved this often, so that threads can share them.
+    SUBTREE_TASK_SIZE = 4096
+    LEAST_SHARED_LEVELS = 2
     # A task bounds the leaves among this many nodes. Chosen by timing.
     BOUNDS_TASK_SIZE = 256
-
-
-cdef extern from *:
-    """
-    #define PIVOT_RANDOM_MULTIPLIER 6364136223846793005ULL
-    #define PIVOT_RANDOM_INCREMENT 1442695040888963407ULL
-    """
-    # Knuth's 64-bit linear congruential generator.
-    const uint64_t PIVOT_RANDOM_MULTIPLIER
-    const uint64_t PIVOT_RANDOM_INCREMENT
 
 
 cdef struct TreeNode:
@@ -47,17 +44,26 @@ cdef struct TreeNode:
     int32_t stop
     int32_t right  # its right child, or 0 in a leaf
     int32_t axis  # along which it is split
-    # About where the right child begins. Items keep only a coordinate's leading bits, so this may
-    # steer a search, but only a bounding box may exclude a node.
+    # About where the right child begins. It comes from rounded coordinates, so it may steer a
+    # search, but only a bounding box may exclude a node.
     double split
 
 
 cdef struct TreeBuildJob:
     StoredRows rows  # the points in order of coordinates, which keeps a node's rows in few pages
-    uint64_t* items  # one for each point
+    # These three have an entry for each point, and are padded to whole leaves.
+    int32_t* order  # the points' numbers
+    int32_t* steps
+    int32_t* spare
     TreeNode* nodes
     int level  # the depth of the nodes being split
     int last_level  # the depth at which a task builds a whole subtree
+
+
+cdef struct Ruler:  # turns coordinates into steps
+    Py_ssize_t axis
+    double start
+    double steps_per_unit
 
 
 cdef struct BoundsJob:
@@ -83,74 +89,7 @@ cdef inline Py_ssize_t home_leaf(const TreeNode* nodes, const double* row) noexc
     return index
 
 
-# Selecting a median
-
-
-cdef inline uint64_t median_item(uint64_t a, uint64_t b, uint64_t c) noexcept nogil:
-    return max(min(a, b), min(max(a, b), c))
-
-
-cdef inline double median_coordinate(double a, double b, double c) noexcept nogil:
-    return max(min(a, b), min(max(a, b), c))
-
-
-cdef inline Py_ssize_t partition_items(
-    uint64_t* items, Py_ssize_t first, Py_ssize_t stop, uint64_t pivot
-) noexcept nogil:
-    """Move the items below the pivot to the front of [first, stop), and return where they end."""
-    cdef Py_ssize_t i
-    cdef Py_ssize_t boundary = first
-    cdef uint64_t item
-    # Swapping every item, whether or not it is below the pivot, leaves no branch to mispredict.
-    for i in range(first, stop):
-        item = items[i]
-        items[i] = items[boundary]
-        items[boundary] = item
-        boundary += item < pivot
-    return boundary
-
-
-cdef inline void select_smallest(
-    uint64_t* items, Py_ssize_t count, Py_ssize_t n_smallest
-) noexcept nogil:
-    """Move the `n_smallest` smallest of some distinct items to the front, by quickselect."""
-    cdef Py_ssize_t third, pick, boundary
-    cdef Py_ssize_t first = 0
-    cdef Py_ssize_t stop = count
-    cdef uint64_t pivot
-    cdef uint64_t random = count
-    while first < n_smallest and stop - first > 2:
-        # The pivot is the median of one item from each third. A random place within the thirds
-        # keeps sorted or patterned input from being slow.
-        random = random * PIVOT_RANDOM_MULTIPLIER + PIVOT_RANDOM_INCREMENT
-        third = (stop - first) // 3
-        pick = first + <Py_ssize_t>(((random >> 32) * <uint64_t>third) >> 32)
-        pivot = median_item(items[pick], items[pick + third], items[pick + 2 * third])
-        boundary = partition_items(items, first, stop, pivot)
-        if boundary <= n_smallest:
-            first = boundary
-        else:
-            stop = boundary
-    # At most two items are left to put in order, one on each side of the cut.
-    if first < n_smallest and items[first] > items[n_smallest]:
-        items[first], items[n_smallest] = items[n_smallest], items[first]
-
-
 # Building the tree
-
-
-cdef inline uint32_t item_point(uint64_t item) noexcept nogil:
-    return <uint32_t>item
-
-
-cdef inline RowView item_row(const TreeBuildJob* job, uint64_t item) noexcept nogil:
-    return view_row(&job.rows, item_point(item))
-
-
-cdef inline double item_value(
-    const TreeBuildJob* job, uint64_t item, Py_ssize_t axis
-) noexcept nogil:
-    return view_value(item_row(job, item), axis)
 
 
 cdef inline TreeNode unsplit_node(int32_t first, int32_t stop) noexcept nogil:
@@ -187,78 +126,137 @@ cdef inline Vector spreads_along(
     return subtract(multiply(squares, splat(size)), multiply(total, total))
 
 
-cdef inline int32_t widest_axis(const TreeBuildJob* job, const TreeNode* node) noexcept nogil:
-    """Return the axis along which a sample of the node's points varies most."""
-    cdef RowView sample[AXIS_SAMPLE_SIZE]
+cdef inline Py_ssize_t widest_axis(
+    const RowView* sample, Py_ssize_t size, Py_ssize_t dims
+) noexcept nogil:
+    """Return the axis along which some rows vary most."""
     cdef double spread[LANES]
-    cdef Py_ssize_t i, axis
-    cdef Py_ssize_t count = node.stop - node.first
-    cdef Py_ssize_t size = min(<Py_ssize_t>AXIS_SAMPLE_SIZE, count // 2)
-    cdef Py_ssize_t stride = count // size
-    cdef Py_ssize_t n_in_vectors = job.rows.dims - job.rows.dims % WIDTH
+    cdef Py_ssize_t n_in_vectors = dims - dims % WIDTH
+    cdef Py_ssize_t best_axis = 0
+    cdef Py_ssize_t axis
     cdef double best_spread = -1
-    cdef int32_t best_axis = 0
-    for i in range(size):
-        sample[i] = item_row(job, job.items[node.first + i * stride])
-    for axis in range(job.rows.dims):
+    for axis in range(dims):
         if axis >= n_in_vectors:
             spread[axis % WIDTH] = spread_along(sample, size, axis)
         elif axis % WIDTH == 0:
             store(spread, spreads_along(sample, size, axis))
         if spread[axis % WIDTH] > best_spread:
-            best_axis = <int32_t>axis
+            best_axis = axis
             best_spread = spread[axis % WIDTH]
     return best_axis
 
 
-cdef inline void set_item_coordinates(
-    const TreeBuildJob* job, uint64_t* items, Py_ssize_t count, Py_ssize_t axis
-) noexcept nogil:
-    """Set the high half of each item from its point's coordinate along an axis.
-
-    The coordinates are taken from a typical one among them. Otherwise those far from the origin
-    could all have the same leading bits.
-    """
+cdef inline Ruler choose_ruler(const TreeBuildJob* job, const TreeNode* node) noexcept nogil:
+    """Span a sample of the node's points, along the axis on which it varies most."""
+    cdef RowView sample[AXIS_SAMPLE_SIZE]
+    cdef Py_ssize_t count = node.stop - node.first
+    cdef Py_ssize_t size = min(<Py_ssize_t>AXIS_SAMPLE_SIZE, count // 2)
+    cdef Py_ssize_t stride = count // size
     cdef Py_ssize_t i
-    cdef uint64_t leading_bits
-    cdef double typical = median_coordinate(
-        item_value(job, items[0], axis),
-        item_value(job, items[count // 2], axis),
-        item_value(job, items[count - 1], axis),
-    )
-    for i in range(count):
-        leading_bits = sort_key(item_value(job, items[i], axis) - typical) >> 32
-        items[i] = (leading_bits << 32) | item_point(items[i])
+    for i in range(size):
+        sample[i] = view_row(&job.rows, job.order[node.first + i * stride + stride // 2])
+    cdef Py_ssize_t axis = widest_axis(sample, size, job.rows.dims)
+    cdef double start = view_value(sample[0], axis)
+    cdef double end = start
+    for i in range(size):
+        start = min(start, view_value(sample[i], axis))
+        end = max(end, view_value(sample[i], axis))
+    # Distinct rows differ on some axis, but their variance can be lost to rounding.
+    cdef double span = end - start if end > start else 1
+    return Ruler(axis=axis, start=start, steps_per_unit=N_STEPS / span)
+
+
+cdef inline void take_steps(
+    const TreeBuildJob* job, const TreeNode* node, Ruler ruler
+) noexcept nogil:
+    """Fill in the steps of a node's points. Those of any padding are past the last."""
+    cdef double values[GATHERED_VALUES]
+    cdef Py_ssize_t first = node.first
+    cdef Py_ssize_t stop = ceil_div(node.stop, LANES) * LANES
+    cdef Py_ssize_t count, i
+    cdef double place
+    while first < stop:
+        count = min(stop - first, <Py_ssize_t>GATHERED_VALUES)
+        gather_column(&job.rows, ruler.axis, job.order + first, count, values)
+        steps = job.steps + first
+        for i in range(count):
+            place = (values[i] - ruler.start) * ruler.steps_per_unit
+            steps[i] = <int32_t>min(max(place, 0.0), N_STEPS - 1.0)
+        first += count
+    for i in range(node.stop, stop):
+        job.steps[i] = N_STEPS
+
+
+cdef inline int32_t count_below(
+    const int32_t* steps, Py_ssize_t n_leaves, int32_t limit
+) noexcept nogil:
+    cdef int32_t count = 0
+    cdef Py_ssize_t i
+    for i in range(n_leaves * LANES):
+        count += steps[i] < limit
+    return count
+
+
+cdef inline int32_t find_limit(int32_t* steps, Py_ssize_t n_leaves, int32_t wanted) noexcept nogil:
+    """Return a limit that `wanted` steps are below. Of equal ones, the last may be raised to it."""
+    cdef int32_t limit = N_STEPS // 2
+    cdef int32_t change = limit // 2
+    cdef int32_t count = count_below(steps, n_leaves, limit)
+    cdef Py_ssize_t i = n_leaves * LANES
+    while count != wanted and change > 0:
+        limit += change * (2 * (count < wanted) - 1)
+        change //= 2
+        count = count_below(steps, n_leaves, limit)
+    if count < wanted:
+        limit += 1
+        count = count_below(steps, n_leaves, limit)
+    while count > wanted:
+        i -= 1
+        if steps[i] == limit - 1:
+            steps[i] = limit
+            count -= 1
+    return limit
+
+
+cdef inline void divide_points(
+    const TreeBuildJob* job, const TreeNode* node, int32_t limit
+) noexcept nogil:
+    """Move a node's points whose steps are below a limit to its front."""
+    cdef int32_t goes_left[LANES]
+    cdef int32_t goes_right[LANES]
+    cdef Py_ssize_t n_left = 0
+    cdef Py_ssize_t n_right = 0
+    cdef Py_ssize_t leaf, lane
+    order = job.order + node.first
+    steps = job.steps + node.first
+    right = job.spare + node.first
+    for leaf in range(ceil_div(node.stop - node.first, LANES)):
+        for lane in range(LANES):
+            goes_left[lane] = steps[leaf * LANES + lane] - limit
+            goes_right[lane] = ~goes_left[lane]
+        n_right += copy_marked(right + n_right, order + leaf * LANES, goes_right)
+        n_left += copy_marked(order + n_left, order + leaf * LANES, goes_left)
+    memcpy(order + n_left, right, n_right * sizeof(int32_t))
 
 
 cdef inline void split_node(const TreeBuildJob* job, Py_ssize_t index) noexcept nogil:
-    """Divide a node's leaves between two new children, at the median of its widest axis.
-
-    A leaf gets no children, but its points are halved in the same way, since the lanes that share a
-    vector should be close.
-    """
+    """Divide a node's leaves between two new children, at the median of its widest axis."""
     node = &job.nodes[index]
-    items = job.items + node.first
-    cdef Py_ssize_t i
-    cdef uint64_t lowest_right
-    cdef int32_t count = node.stop - node.first
-    cdef int32_t left_leaves = <int32_t>ceil_div(count, LANES) // 2
-    cdef int32_t left_count = max(left_leaves * LANES, LANES // 2)
-    if left_count >= count:
-        return
-    node.axis = widest_axis(job, node)
-    set_item_coordinates(job, items, count, node.axis)
-    select_smallest(items, count, left_count)
+    cdef int32_t n_leaves = <int32_t>ceil_div(node.stop - node.first, LANES)
+    cdef int32_t left_leaves = n_leaves // 2
+    cdef int32_t cut = node.first + left_leaves * LANES
     if left_leaves == 0:
         return
+    ruler = choose_ruler(job, node)
+    take_steps(job, node, ruler)
+    cdef int32_t limit = find_limit(job.steps + node.first, n_leaves, left_leaves * LANES)
+    divide_points(job, node, limit)
 
-    lowest_right = items[left_count]
-    for i in range(left_count, count):
-        lowest_right = min(lowest_right, items[i])
-    node.split = item_value(job, lowest_right, node.axis)
+    node.axis = <int32_t>ruler.axis
+    node.split = ruler.start + limit / ruler.steps_per_unit
     node.right = <int32_t>index + 2 * left_leaves  # The left subtree has 2 * left_leaves - 1 nodes.
-    job.nodes[index + 1] = unsplit_node(node.first, node.first + left_count)
-    job.nodes[node.right] = unsplit_node(node.first + left_count, node.stop)
+    job.nodes[index + 1] = unsplit_node(node.first, cut)
+    job.nodes[node.right] = unsplit_node(cut, node.stop)
 
 
 cdef inline void split_at_level(void* context, Py_ssize_t path, int worker) noexcept nogil:
@@ -283,10 +281,13 @@ cdef inline void split_at_level(void* context, Py_ssize_t path, int worker) noex
 
 
 cdef inline void build_kdtree(Workspace* ws, TreeBuildJob* job, Py_ssize_t count) noexcept nogil:
-    """Fill job.nodes, and put job.items, which start as the points' numbers, in tree order."""
+    """Fill job.nodes, and put the points' numbers in job.order, in tree order."""
+    cdef Py_ssize_t i
     cdef int level
+    for i in range(ceil_div(count, LANES) * LANES):
+        job.order[i] = <int32_t>min(i, count - 1)
     job.nodes[0] = unsplit_node(0, <int32_t>count)
-    job.last_level = 0
+    job.last_level = LEAST_SHARED_LEVELS if count > LANES << LEAST_SHARED_LEVELS else 0
     while (count >> job.last_level) > SUBTREE_TASK_SIZE:
         job.last_level += 1
     for level in range(job.last_level + 1):

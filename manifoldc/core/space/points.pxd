@@ -1,14 +1,14 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """Distinct weighted points, stored in the order of their k-d tree."""
 
-from libc.stdint cimport int32_t, uint64_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t
 
 from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
 from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.kdtree cimport (
-    LANES, BoundsJob, TreeBuildJob, TreeNode, bound_nodes, build_kdtree, item_point, node_count,
+    LANES, BoundsJob, TreeBuildJob, TreeNode, bound_nodes, build_kdtree, node_count,
 )
 from manifoldc.core.space.metric cimport ALWAYS_EXACT, APPROXIMATE, Space, keys_are_plain_squares
 from manifoldc.core.space.screen cimport SCREEN_MAX_DIMS, SCREEN_MIN_DIMS, Screen, build_screen
@@ -49,7 +49,7 @@ cdef struct ArrangeJob:
     const StoredRows* given  # the rows that the points are made from
     const int32_t* source  # the given row for each rank
     StoredRows ranked  # those rows, in order of rank
-    uint64_t* items  # the tree's items, whose numbers are ranks
+    int32_t* order  # the rank of each point
 
 
 cdef inline Py_ssize_t padded_count(Py_ssize_t count) noexcept nogil:
@@ -103,26 +103,25 @@ cdef inline void reserve_points(Workspace* ws, Points* points, Py_ssize_t most) 
 cdef inline void copy_in_rank_order(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    """Fill job.ranked and job.items, from which the tree is built."""
+    """Fill job.ranked, from which the tree is built."""
     job = <ArrangeJob*>context
     cdef Py_ssize_t rank, ahead
     for rank in range(first, stop):
         ahead = min(rank + PREFETCH_AHEAD, stop - 1)
         prefetch(view_row(job.given, job.source[ahead]).x)
-        job.items[rank] = rank
         copy_stored_row(job.given, job.source[rank], &job.ranked, rank)
 
 
 cdef inline void copy_in_tree_order(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    """Fill the points' arrays and their padding, once the tree has ordered job.items."""
+    """Fill the points' arrays and their padding, once the tree has filled job.order."""
     job = <ArrangeJob*>context
     points = job.points
     cdef Py_ssize_t point
     cdef int32_t rank, origin
     for point in range(first, stop):
-        rank = <int32_t>item_point(job.items[min(point, points.count - 1)])
+        rank = job.order[min(point, points.count - 1)]
         origin = job.source[rank]
         copy_stored_row(&job.ranked, rank, &points.rows, point)
         points.weight[point] = 0
@@ -146,14 +145,18 @@ cdef inline void arrange_rows(
     cdef BoundsJob bounds_job
     points.count = count
     ranked = alloc_rows_like(ws, given, count)
-    items = <uint64_t*>alloc(ws, count, sizeof(uint64_t))
+    order = alloc_indices(ws, 3 * padded_count(count))
     if failed(ws):
         return
 
-    job = ArrangeJob(points=points, given=given, source=source, ranked=ranked, items=items)
+    job = ArrangeJob(points=points, given=given, source=source, ranked=ranked, order=order)
     parallel_ranges(ws, copy_in_rank_order, &job, count, rows_per_task)
 
-    tree_job = TreeBuildJob(rows=ranked, items=items, nodes=points.nodes, level=0, last_level=0)
+    tree_job.rows = ranked
+    tree_job.order = order
+    tree_job.steps = order + padded_count(count)
+    tree_job.spare = order + 2 * padded_count(count)
+    tree_job.nodes = points.nodes
     build_kdtree(ws, &tree_job, count)
     parallel_ranges(ws, copy_in_tree_order, &job, padded_count(count), rows_per_task)
 

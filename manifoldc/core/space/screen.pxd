@@ -24,7 +24,7 @@ from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
 from manifoldc.core.runtime.platform cimport lowest_bit, prefetch
 from manifoldc.core.runtime.sort cimport SortItem, sort_key, sort_run
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Floats, Sums, add, add_products, any_float_at_most, load, load_floats, load_pairs,
+    WIDTH, Floats, Integers, add, add_products, any_float_at_most, load, load_floats, load_pairs,
     minimum, multiply, multiply_floats, splat, splat_float, splat_pair, store, store_floats,
     subtract, subtract_floats, to_floats, zero_sums,
 )
@@ -287,7 +287,7 @@ cdef inline int tile_point(int slot) noexcept nogil:
 
 
 cdef inline void add_tile_products(
-    Sums* dot, const ScreenQueries* queries, const int32_t** rows, Py_ssize_t pair
+    Integers* dot, const ScreenQueries* queries, const int32_t** rows, Py_ssize_t pair
 ) noexcept nogil:
     """Add one pair of axes to a tile's sums: first all the lanes of one point, then the next."""
     cdef int slot
@@ -298,7 +298,7 @@ cdef inline void add_tile_products(
 
 
 cdef inline Floats score_of(
-    Sums dot, const ScreenQueries* queries, int lane, const CopyNorm* norm
+    Integers dot, const ScreenQueries* queries, int lane, const CopyNorm* norm
 ) noexcept nogil:
     """Return a·b - |b|² / 2, for the queries a in the vector at `lane`, and a point b."""
     score = multiply_floats(to_floats(dot), splat_float(norm.step))
@@ -310,7 +310,7 @@ cdef inline unsigned flag_near_points(
     const Screen* screen, const ScreenQueries* queries, Py_ssize_t first
 ) noexcept nogil:
     """Return a bit for each point of the leaf at `first` that may be within some lane's bound."""
-    cdef Sums dot[SCREEN_TILE_VECTORS]
+    cdef Integers dot[SCREEN_TILE_VECTORS]
     cdef const int32_t* rows[LANES]
     cdef Py_ssize_t n_pairs = screen.n_pairs
     cdef Py_ssize_t tile, pair, point
@@ -339,7 +339,7 @@ cdef inline unsigned score_listed_points(
 
     The list must go on for as many again, which are prefetched.
     """
-    cdef Sums dot[SCREEN_TILE_VECTORS]
+    cdef Integers dot[SCREEN_TILE_VECTORS]
     cdef const int32_t* rows[LANES]
     cdef Py_ssize_t n_pairs = screen.n_pairs
     cdef Py_ssize_t tile, point

@@ -77,7 +77,7 @@ cdef struct LiveImages:
 
 cdef struct Search:
     Vector alignment  # unused: it starts the arrays below on whole vectors
-    double keys[LIST_SIZE * LANES]  # from each point of the batch to each query
+    double own_keys[LIST_SIZE * LANES]
     double bound[LANES]  # a lane wants no point with a larger key
     # With `node_tags`, a lane wants no point whose tag is between these, both included.
     double excluded_low[LANES]
@@ -85,6 +85,7 @@ cdef struct Search:
     ScreenQueries quantized  # only if the points have a screen
     int32_t batch[LIST_SIZE]  # the points that `next_batch` found
     int32_t stack[SEARCH_STACK_SIZE]  # the nodes that are still to be visited
+    double* keys  # from each point of the batch to each query; `own_keys`, or as much room
     const Points* points
     DistanceKernel measure
     const TagRange* node_tags  # of each node, or NULL
@@ -130,6 +131,7 @@ cdef inline void open_search(
     int worker,
 ) noexcept nogil:
     """Prepare a worker's search among the points, for any number of groups of queries."""
+    search.keys = search.own_keys
     search.points = points
     search.node_tags = node_tags
     search.is_plain = node_tags == NULL and keys_are_plain_squares(&points.space)
@@ -216,7 +218,11 @@ cdef inline bint node_is_wanted(const Search* search, Py_ssize_t index) noexcept
     cdef bint wanted = False
     points = search.points
     node_box = points.boxes + 2 * points.space.dims * index
-    if search.is_plain:
+    if search.is_plain:  # Given the number of axes, the compiler unrolls the loop over them.
+        if points.space.dims == 2:
+            return reaches_open_box(search.queries, search.bound, node_box, 2)
+        if points.space.dims == 3:
+            return reaches_open_box(search.queries, search.bound, node_box, 3)
         return reaches_open_box(search.queries, search.bound, node_box, points.space.dims)
     for part in range(LANES // WIDTH):
         lane = part * WIDTH
@@ -244,6 +250,10 @@ cdef inline bint next_block(Search* search) noexcept nogil:
                 return True
             index = enter_nearer_child(search, index)
     return False
+
+
+cdef inline bint has_leaf_left(Search* search) noexcept nogil:
+    return search.block_next < search.block_stop or next_block(search)
 
 
 cdef inline void pad_batch(Search* search, Py_ssize_t count) noexcept nogil:
@@ -348,29 +358,34 @@ cdef inline bint next_slanted_batch(Search* search) noexcept nogil:
 # The next batch
 
 
+cdef inline Py_ssize_t list_screened_points(Search* search) noexcept nogil:
+    """A screen may pass few points of a leaf, so leaves are added until there is a whole tile."""
+    cdef Py_ssize_t count = 0
+    screen = &search.points.screen
+    set_screen_thresholds(screen, &search.quantized, search.bound)
+    while count < MAX_TILE_POINTS and has_leaf_left(search):
+        count += screen_leaf(
+            screen, &search.quantized, search.block_next, search.block_stop, search.batch + count
+        )
+        search.block_next += LANES
+    return count
+
+
 cdef inline bint next_batch(Search* search) noexcept nogil:
-    """Fill search.batch, search.batch_size and search.keys. Return false if the search is over."""
+    """Fill search.batch, search.batch_size and search.keys. Return false if the search is over.
+
+    Without a screen, a batch is one leaf.
+    """
     cdef Py_ssize_t count = 0
     points = search.points
     if is_slanted(&points.space.cell):
         return next_slanted_batch(search)
     if has_screen(points):
-        set_screen_thresholds(&points.screen, &search.quantized, search.bound)
-
-    # A screen may pass few points of a leaf, so leaves are added until there is a whole tile.
-    while count < MAX_TILE_POINTS:
-        if search.block_next >= search.block_stop and not next_block(search):
-            break
-        if has_screen(points):
-            count += screen_leaf(
-                &points.screen, &search.quantized, search.block_next, search.block_stop,
-                search.batch + count,
-            )
-        else:
-            list_leaf(search.batch + count, search.block_next)
-            count += min(<Py_ssize_t>LANES, search.block_stop - search.block_next)
+        count = list_screened_points(search)
+    elif has_leaf_left(search):
+        list_leaf(search.batch, search.block_next)
+        count = min(<Py_ssize_t>LANES, search.block_stop - search.block_next)
         search.block_next += LANES
-
     pad_batch(search, count)
     search.measure(points, search.queries, search.batch, count, search.keys)
     return count > 0

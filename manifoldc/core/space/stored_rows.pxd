@@ -64,6 +64,23 @@ cdef inline double stored_value(
     return view_value(view_row(rows, row), axis)
 
 
+cdef inline void gather_column(
+    const StoredRows* rows, Py_ssize_t axis, const int32_t* listed, Py_ssize_t count, double* out
+) noexcept nogil:
+    """Fetch one coordinate of each listed row. They are a multiple of GATHERED_TOGETHER."""
+    cdef StoredRows given = rows[0]  # A local copy cannot be changed by the writes.
+    cdef Py_ssize_t block, i, at
+    if is_borrowed(rows):
+        for i in range(count):
+            out[i] = stored_value(&given, listed[i], axis)
+        return
+    column = given.x + axis
+    for block in range(count // 8):
+        for i in range(8):
+            at = block * 8 + i
+            out[at] = column[listed[at] * given.dims]
+
+
 cdef inline StoredRows alloc_rows_like(
     Workspace* ws, const StoredRows* given, Py_ssize_t count
 ) noexcept nogil:
