@@ -10,7 +10,7 @@ from manifoldc.core.calls.options cimport default_options
 from manifoldc.core.ghcpc.branches cimport BranchTree, branch_count, nth_branch
 from manifoldc.core.ghcpc.candidates cimport Candidates, Verdict, find_candidates
 from manifoldc.core.ghcpc.choice cimport choose_clusters, value_of
-from manifoldc.core.ghcpc.contacts cimport Contacts, copy_links
+from manifoldc.core.ghcpc.contacts cimport Contacts
 from manifoldc.core.ghcpc.context cimport judge_in_context
 from manifoldc.core.ghcpc.fitted cimport BRANCH_WEIGHTS, CONTEXT_WEIGHTS
 from manifoldc.core.ghcpc.fragments cimport join_fragments
@@ -53,7 +53,7 @@ MEASURES = {
     "cluster": names_in(no_cluster),
 }
 CANDIDATE = np.dtype([("branch", "i4"), ("parent", "i4"), ("mass", "f4")])
-CONTACT = np.dtype([("a", "i4"), ("b", "i4"), ("saddle", "f4"), ("flux", "f4")])
+CONTACT = np.dtype([("a", "i4"), ("b", "i4"), ("saddle", "f4"), ("others", "V12")])
 
 
 cdef copy_of(const void* values, Py_ssize_t count, dtype):
@@ -169,8 +169,8 @@ def look(const double[:, ::1] X, size_t n_neighbors):
     start_fit(ws, &fit, &data)
     survey_points(ws, &fit.points, NULL, n_neighbors, &terrain)
     link_terrain(ws, &terrain)
-    contacts = copy_links(ws, &terrain.wells, &terrain.links)
-    islands = find_islands(ws, &terrain.wells, &terrain.links, &contacts, &terrain.parts)
+    contacts = &terrain.links.contacts
+    islands = find_islands(ws, &terrain.wells, contacts, &terrain.parts)
     tree = merge_wells(ws, &terrain.wells, &terrain.links, &islands)
     candidates = find_candidates(ws, &tree, &islands)
     raise_if_failed()
@@ -181,10 +181,10 @@ def look(const double[:, ::1] X, size_t n_neighbors):
     context = judge_in_context(ws, &candidates)
     owner = choose_clusters(ws, &candidates)
     raise_if_failed()
-    seen |= describe_choice(&candidates, owner, &contacts)
-    join_fragments(ws, &candidates, &contacts, owner)
-    members = assign_wells(ws, &terrain.wells, &contacts, &candidates, owner)
-    survey_setting(ws, &members, &context, &contacts, &setting)
+    seen |= describe_choice(&candidates, owner, contacts)
+    join_fragments(ws, &candidates, contacts, owner)
+    members = assign_wells(ws, &terrain.wells, contacts, &candidates, owner)
+    survey_setting(ws, &members, &context, contacts, &setting)
     raise_if_failed()
     return seen | measure_setting(&setting)
 

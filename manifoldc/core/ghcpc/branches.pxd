@@ -5,19 +5,24 @@ Branch w is well w, and the branch made when the group of well w merges into a h
 number n_wells + w. A *level* is the log of a radius, so a low level is dense.
 """
 
+from libc.float cimport FLT_MAX
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from manifoldc.core.ghcpc.landscape cimport inverse_dimension, level_of
+from manifoldc.core.ghcpc.landscape cimport inverse_dimension, level_of, widened
 from manifoldc.core.ghcpc.links cimport Link
 from manifoldc.core.ghcpc.wells cimport Group
 from manifoldc.core.runtime.elementary cimport asinh_of, log_of
+from manifoldc.core.runtime.platform cimport prefetch
+
+cdef enum:
+    # A pass over the tree asks for branches this many steps before their turn.
+    BRANCHES_AHEAD = 8
 
 
 cdef extern from *:
     """
-    #define DEPTH_BLUR 0.25
     #define CHANCE_HEIGHT 4.3
     #define WELL_HEIGHT_SLOPE 1.3
     #define GROWTH_PENALTY 6.0
@@ -25,9 +30,6 @@ cdef extern from *:
     #define CHANCE_CLARITY 1.5f
     #define FULL_CLARITY 3.5f
     """
-    # A depth is floored at zero only as sharply as the radii are known. This is the square of
-    # the width of the bend.
-    const double DEPTH_BLUR
     # Heights are counted from where a few wells of a featureless sample merge.
     const double CHANCE_HEIGHT
     # A well is born about where a merge would have made it: at this times its log mass.
@@ -52,6 +54,7 @@ cdef struct Seam:  # the link along which a branch's two children merged
     float stretch  # the log of its edges' mean span, in radii
     float clarity  # roughly, by how many standard errors it is sparser than both cores
     float depth  # the same of its saddle, which background beside a narrow neck cannot raise
+    float telling  # more, the higher it is and the more mass it parts
     bint spans_islands
 
 
@@ -61,6 +64,8 @@ cdef struct Branch:
     int32_t parent  # -1 for the root
     int32_t inner  # the branch at or below it with the most telling seam; -1 for a well
     int32_t outer  # the same, of the branches just above it; -1 for the root
+    float inner_telling  # These two are copies, which spare a look at those branches.
+    float outer_telling
     float mass
     float log_mass
     float core  # the level around which most of its pull lies
@@ -98,43 +103,29 @@ cdef inline Py_ssize_t branch_count(const BranchTree* tree) noexcept nogil:
     return 2 * tree.n_wells - 1
 
 
-cdef inline double volume(const Group* group, double saddle) noexcept nogil:
-    """Return mass times depth below the saddle to the power 1.5. Noise is light and shallow."""
-    cdef double below = saddle - group.level
-    cdef double depth = (below + sqrt(below * below + DEPTH_BLUR)) / 2
-    return group.mass * depth * sqrt(depth)
-
-
-cdef inline double gamma_squared(
-    const Group* groups, const Link* link, double least_flux
-) noexcept nogil:
-    """Return what it costs to merge along a link."""
-    cdef double a = volume(&groups[link.end[0]], link.saddle)
-    cdef double b = volume(&groups[link.end[1]], link.saddle)
-    return min(a, b) * a * b / (link.flux + least_flux)
-
-
 cdef inline Seam describe_seam(
-    const Group* heavy, const Group* light, const Link* link, double sparser_core, Py_ssize_t k
+    const Group* heavy, const Group* light, const Link* link, double gamma_squared,
+    double sparser_core, Py_ssize_t k,
 ) noexcept nogil:
-    """Describe a link whose gamma is up to date."""
     cdef Seam seam
     cdef double inverse = inverse_dimension((heavy.fill + light.fill) / (heavy.mass + light.mass))
     # Sparse stretches have more than their share of crossing edges. Weighting by pull undoes that.
-    cdef double floor = level_of(link.pull / link.pull_squared)
+    cdef double floor = level_of(widened(link.pull) / widened(link.pull_squared))
     # The denser group sets the brim, but at most e times as dense as the other, or the noise
     # around a cluster would pass for a second one.
     cdef double brim = max(min(heavy.level, light.level), max(heavy.level, light.level) - inverse)
     cdef double valley = (floor - brim) / inverse  # the log of a ratio of densities
-    seam.height = <float>(log_of(link.gamma * light.mass) / 2 + asinh_of(valley) - CHANCE_HEIGHT)
+    cdef double height = log_of(gamma_squared * light.mass) / 2 + asinh_of(valley)
+    seam.height = <float>(height - CHANCE_HEIGHT)
     seam.floor = <float>floor
-    seam.saddle = <float>link.saddle
+    seam.saddle = link.saddle
     seam.log_flux = <float>log_of(link.flux + LEAST_RIM)
     seam.mutual_share = <float>(k * link.flux / link.edges)
     seam.stretch = <float>log_of(link.stretch / link.edges)
+    seam.telling = 0
     seam.spans_islands = False
     # A level is known to within a factor of e in density for each neighbourhood that it rests on.
-    cdef double error = sqrt(1 / (link.flux + 1) + k / light.mass)
+    cdef double error = sqrt(1 / (link.flux + 1.0) + k / light.mass)
     seam.clarity = <float>((floor - sparser_core) / (inverse * error))
     error = sqrt(1 + k / light.mass)
     seam.depth = <float>((link.saddle - sparser_core) / (inverse * error))
@@ -147,6 +138,7 @@ cdef inline void describe_group(const Group* group, Branch* branch) noexcept nog
     cdef double rim_flux = max(group.rim_flux, 0.0) + LEAST_RIM
     branch.parent = -1
     branch.outer = -1
+    branch.outer_telling = -FLT_MAX
     branch.mass = <float>group.mass
     branch.log_mass = <float>log_of(group.mass)
     branch.core = <float>level_of(group.pull / group.pull_squared)
@@ -165,16 +157,12 @@ cdef inline void describe_well(const Group* group, Branch* branch) noexcept nogi
     branch.light = -1
     branch.heavy = -1
     branch.inner = -1
+    branch.inner_telling = -FLT_MAX
     branch.clearest = 0
     branch.deepest = 0
     branch.parted = 0
     branch.densest = branch.level
     branch.born = <float>(WELL_HEIGHT_SLOPE * branch.log_mass - CHANCE_HEIGHT)
-
-
-cdef inline float telling(const Branch* branches, int32_t number) noexcept nogil:
-    """A seam tells the more, the higher it is and the more mass it parts."""
-    return branches[number].seam.height + branches[branches[number].light].log_mass
 
 
 cdef inline void adopt_child(Branch* branches, int32_t number, int32_t child) noexcept nogil:
@@ -187,8 +175,9 @@ cdef inline void adopt_child(Branch* branches, int32_t number, int32_t child) no
     branch.parted += branches[child].parted
     if inner >= 0:
         branch.born = max(branch.born, branches[child].born)
-        if telling(branches, inner) > telling(branches, branch.inner):
-            branch.inner = inner
+    if branches[child].inner_telling > branch.inner_telling:
+        branch.inner = inner
+        branch.inner_telling = branches[child].inner_telling
 
 
 cdef inline void describe_merge(
@@ -199,7 +188,9 @@ cdef inline void describe_merge(
     branch.seam = seam
     branch.light = light
     branch.heavy = heavy
+    branch.seam.telling = seam.height + branches[light].log_mass
     branch.inner = number
+    branch.inner_telling = branch.seam.telling
     branch.densest = branch.level
     branch.born = seam.height
     branch.clearest = seam.clarity
@@ -210,20 +201,36 @@ cdef inline void describe_merge(
     adopt_child(branches, number, heavy)
 
 
-cdef inline void find_outer_seams(const BranchTree* tree) noexcept nogil:
+cdef inline void prefetch_branch(const BranchTree* tree, Py_ssize_t number) noexcept nogil:
+    prefetch(&tree.branches[number])
+    prefetch(&tree.branches[number].seam)
+
+
+cdef inline int32_t step_down(const BranchTree* tree, Py_ssize_t step) noexcept nogil:
+    """Return the branch of a step in tree.order, and ask for those before it and their children."""
+    prefetch_branch(tree, tree.order[max(step - 2 * BRANCHES_AHEAD, 0)])
+    coming = &tree.branches[tree.order[max(step - BRANCHES_AHEAD, 0)]]
+    prefetch_branch(tree, coming.light)
+    prefetch_branch(tree, coming.heavy)
+    return tree.order[step]
+
+
+cdef inline void find_outer_seam(Branch* branches, int32_t number, int32_t above) noexcept nogil:
     """A cluster often takes in a few stray wells before it meets its real neighbour."""
-    cdef Py_ssize_t place
-    cdef int32_t parent, later
-    cdef float growth
-    branches = tree.branches
-    for place in reversed(range(branch_count(tree))):
-        branch = &branches[nth_branch(tree, place)]
-        parent = branch.parent
-        if parent < 0:
-            continue
-        branch.outer = parent
-        later = branches[parent].outer
-        growth = branches[parent].log_mass - branch.log_mass
-        if later >= 0:
-            if telling(branches, later) - GROWTH_PENALTY * growth > telling(branches, parent):
-                branch.outer = later
+    branch = &branches[number]
+    parent = &branches[above]
+    cdef float growth = parent.log_mass - branch.log_mass
+    branch.outer = above
+    branch.outer_telling = parent.seam.telling
+    if parent.outer_telling - GROWTH_PENALTY * growth > parent.seam.telling:
+        branch.outer = parent.outer
+        branch.outer_telling = parent.outer_telling
+
+
+cdef inline void find_outer_seams(const BranchTree* tree) noexcept nogil:
+    cdef Py_ssize_t step
+    cdef int32_t number
+    for step in reversed(range(tree.n_wells - 1)):
+        number = step_down(tree, step)
+        find_outer_seam(tree.branches, tree.branches[number].light, number)
+        find_outer_seam(tree.branches, tree.branches[number].heavy, number)

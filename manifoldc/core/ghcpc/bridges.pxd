@@ -3,8 +3,9 @@
 
 from libc.stdint cimport int32_t
 
+from manifoldc.core.ghcpc.contacts cimport TOUCHING
 from manifoldc.core.ghcpc.landscape cimport Landscape
-from manifoldc.core.ghcpc.links cimport TOUCHING, Links, add_bridge
+from manifoldc.core.ghcpc.links cimport Links, add_bridge
 from manifoldc.core.ghcpc.wells cimport Wells
 from manifoldc.core.graph.boruvka cimport link_groups
 from manifoldc.core.graph.edges cimport Edges, alloc_edges
@@ -39,12 +40,12 @@ cdef inline void bridge_pieces(
     for i in range(wells.count):
         pieces[i] = touching[i]
         n_pieces += touching[i] == i
-    for i in range(links.count):
+    for i in range(links.contacts.count):
         if n_pieces == 1:
             break
-        link = &links.items[i]
-        if not link.nearness & TOUCHING:
-            n_pieces -= unite(pieces, link.end[0], link.end[1])
+        contact = &links.contacts.items[i]
+        if not contact.nearness & TOUCHING:
+            n_pieces -= unite(pieces, contact.a, contact.b)
     if n_pieces == 1:
         release_scratch(ws, since)
         return

@@ -1,49 +1,31 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""Contacts: a lasting copy of the links between wells, which merging uses up."""
+"""Contacts: what lasts of the links between wells, which merging uses up."""
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from manifoldc.core.ghcpc.links cimport Links, add_to_rim
-from manifoldc.core.ghcpc.wells cimport Wells
 from manifoldc.core.graph.edges cimport add_edge, alloc_edges, sort_edges
-from manifoldc.core.runtime.memory cimport alloc, mark_scratch, release_scratch
+from manifoldc.core.runtime.memory cimport mark_scratch, release_scratch
 from manifoldc.core.runtime.sets cimport find_set, new_disjoint_sets
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 
-cdef struct Contact:
-    int32_t a
+cdef enum Nearness:  # as bits, of a link's nearest edge
+    TOUCHING = 1  # It is within the reach of both ends.
+    WITHIN_SIGHT = 2  # To at least one end, it crosses no void.
+
+
+cdef struct Contact:  # Two wells may have several, each with some of their edges.
+    int32_t a  # the lower well
     int32_t b
-    float saddle
+    float saddle  # `Link` describes these three.
     float flux
+    float level_sum
+    int32_t nearness
 
 
 cdef struct Contacts:
     Contact* items
     Py_ssize_t count
-
-
-cdef inline Contacts copy_links(
-    Workspace* ws, const Wells* wells, const Links* links
-) noexcept nogil:
-    """Return the contacts, and add each link to the rims of its two wells."""
-    items = <Contact*>alloc(ws, links.count, sizeof(Contact))
-    cdef Contacts contacts = Contacts(items=items, count=0)
-    cdef Py_ssize_t i
-    if failed(ws):
-        return contacts
-    for i in range(links.count):
-        link = &links.items[i]
-        if link.gamma == INFINITY:
-            continue
-        add_to_rim(&wells.groups[link.end[0]], link, 1)
-        add_to_rim(&wells.groups[link.end[1]], link, 1)
-        contacts.items[contacts.count] = Contact(
-            a=link.end[0], b=link.end[1], saddle=<float>link.saddle, flux=<float>link.flux
-        )
-        contacts.count += 1
-    return contacts
 
 
 cdef inline void flood(

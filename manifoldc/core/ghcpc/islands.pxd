@@ -9,9 +9,8 @@ spans two islands, and every island holds at least one.
 
 from libc.stdint cimport int32_t, uint8_t
 
-from manifoldc.core.ghcpc.contacts cimport Contacts, flood
+from manifoldc.core.ghcpc.contacts cimport TOUCHING, WITHIN_SIGHT, Contacts, flood
 from manifoldc.core.ghcpc.landscape cimport Landscape, is_in_small_group
-from manifoldc.core.ghcpc.links cimport TOUCHING, WITHIN_SIGHT, Links
 from manifoldc.core.ghcpc.wells cimport Wells
 from manifoldc.core.runtime.memory cimport alloc_flags, alloc_zeros, mark_scratch, release_scratch
 from manifoldc.core.runtime.sets cimport find_set, new_disjoint_sets, unite
@@ -48,16 +47,16 @@ cdef inline bint is_in_small_island(const Islands* islands, Py_ssize_t well) noe
 
 
 cdef inline void unite_touching(
-    Workspace* ws, const Links* links, Py_ssize_t first, int32_t* sets
+    Workspace* ws, const Contacts* contacts, Py_ssize_t first, int32_t* sets
 ) noexcept nogil:
-    """Join the sets of the wells that touch, by the links from `first` on."""
+    """Join the sets of the wells that touch, by the contacts from `first` on."""
     cdef Py_ssize_t i
     if failed(ws):
         return
-    for i in range(first, links.count):
-        link = &links.items[i]
-        if link.nearness & TOUCHING:
-            unite(sets, link.end[0], link.end[1])
+    for i in range(first, contacts.count):
+        contact = &contacts.items[i]
+        if contact.nearness & TOUCHING:
+            unite(sets, contact.a, contact.b)
 
 
 cdef inline Parts find_parts(Workspace* ws, const Wells* wells, int32_t* touching) noexcept nogil:
@@ -113,8 +112,7 @@ cdef inline bint are_several_islands(
 
 
 cdef inline Islands find_islands(
-    Workspace* ws, const Wells* wells, const Links* links, const Contacts* contacts,
-    const Parts* parts,
+    Workspace* ws, const Wells* wells, const Contacts* contacts, const Parts* parts
 ) noexcept nogil:
     cdef Islands islands
     cdef Py_ssize_t i, well
@@ -137,10 +135,10 @@ cdef inline Islands find_islands(
         islands.is_alone[well] = part.n_points == 1
         # A close pair is no island, but along a line it may be the only way across.
         is_step[well] = solid[well] or is_in_small_group(&wells.land.sites[part.point])
-    for i in range(links.count):
-        link = &links.items[i]
-        if link.nearness == WITHIN_SIGHT and is_step[link.end[0]] and is_step[link.end[1]]:
-            unite(sets, parts.of_well[link.end[0]], parts.of_well[link.end[1]])
+    for i in range(contacts.count):
+        contact = &contacts.items[i]
+        if contact.nearness == WITHIN_SIGHT and is_step[contact.a] and is_step[contact.b]:
+            unite(sets, parts.of_well[contact.a], parts.of_well[contact.b])
     if are_several_islands(wells, parts, solid, sets):
         for well in range(wells.count):
             islands.of_well[well] = find_set(sets, parts.of_well[well]) if solid[well] else -1

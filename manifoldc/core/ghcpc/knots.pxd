@@ -8,9 +8,10 @@ joined by minimum linkage into ever larger *clumps*, and the knots are picked fr
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
+from manifoldc.core.ghcpc.contacts cimport TOUCHING, Contacts
+from manifoldc.core.ghcpc.crossings cimport RADIUS_PER_NEAREST
 from manifoldc.core.ghcpc.islands cimport Part, Parts
 from manifoldc.core.ghcpc.landscape cimport Landscape, level_of, widened
-from manifoldc.core.ghcpc.links cimport RADIUS_PER_NEAREST, TOUCHING, Links
 from manifoldc.core.ghcpc.wells cimport Wells
 from manifoldc.core.graph.edges cimport add_edge, alloc_edges, sort_edges
 from manifoldc.core.runtime.elementary cimport log_of
@@ -112,23 +113,23 @@ cdef inline void join_clumps(Knots* knots, int32_t a, int32_t b, double gap_leve
     knots.n_clumps += 1
 
 
-cdef inline void grow_clumps(Workspace* ws, const Links* links, Knots* knots) noexcept nogil:
+cdef inline void grow_clumps(Workspace* ws, const Contacts* contacts, Knots* knots) noexcept nogil:
     parts = knots.parts
     cdef Py_ssize_t i
     cdef int32_t a, b
     knots.clumps = <Clump*>alloc(ws, 2 * parts.count, sizeof(Clump))
     since = mark_scratch(ws)
-    gaps = alloc_edges(ws, links.count)
+    gaps = alloc_edges(ws, contacts.count)
     top = new_disjoint_sets(ws, 2 * parts.count)
     if failed(ws):
         return
     for i in range(parts.count):
         knots.clumps[i] = clump_of_part(knots.wells.land, &parts.items[i])
     knots.n_clumps = parts.count
-    for i in range(links.count):
-        link = &links.items[i]
-        if not link.nearness & TOUCHING:
-            add_edge(&gaps, parts.of_well[link.end[0]], parts.of_well[link.end[1]], link.saddle)
+    for i in range(contacts.count):
+        contact = &contacts.items[i]
+        if not contact.nearness & TOUCHING:
+            add_edge(&gaps, parts.of_well[contact.a], parts.of_well[contact.b], contact.saddle)
     sort_edges(ws, &gaps, 0)
     for i in range(gaps.count):
         a = find_set(top, gaps.items[i].a)
@@ -190,7 +191,7 @@ cdef inline void add_crowded_knots(Knots* knots) noexcept nogil:
 
 
 cdef inline Knots find_knots(
-    Workspace* ws, const Wells* wells, const Links* links, const Parts* parts
+    Workspace* ws, const Wells* wells, const Contacts* contacts, const Parts* parts
 ) noexcept nogil:
     """Find the knots that are worth folding: all if they are many, or else just the tight ones."""
     cdef Py_ssize_t n = wells.land.points.count
@@ -201,7 +202,7 @@ cdef inline Knots find_knots(
     census = &knots.census
     if parts.count == 1:
         return knots
-    grow_clumps(ws, links, &knots)
+    grow_clumps(ws, contacts, &knots)
     pick_knots(ws, &knots, TIGHT_KNOT)
     if census.n_points < LOOSE_KNOT_SHARE * n or census.count < LEAST_LOOSE_KNOTS:
         pick_knots(ws, &knots, LOOSE_KNOT)

@@ -1,5 +1,9 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""What GHCPC knows about each point: its neighbours, and the radius that they give it."""
+"""What GHCPC knows about each point: its neighbours, and the radius that they give it.
+
+An *edge* leads from a point to one of its neighbours. The edges are stored as the search hands
+them over, by leaf, then place in the list, then lane, so that loops over them are vectorised.
+"""
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -10,7 +14,11 @@ from manifoldc.core.potential.tree cimport EdgeWeightedTree
 from manifoldc.core.runtime.elementary cimport exp_of, log_of
 from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices, recycle
 from manifoldc.core.runtime.progress cimport begin_step
-from manifoldc.core.runtime.workspace cimport Workspace
+from manifoldc.core.runtime.vector cimport (
+    WIDTH, Vector, add, divide, load, load_leading_halves, maximum, multiply, splat, store,
+    store_integers,
+)
+from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.exact_neighbors cimport LeafLists
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport lengths_are_squares
@@ -22,6 +30,8 @@ cdef enum:
     PARENT_CANDIDATES = 3
     # A task takes this many points, which is a few microseconds of work.
     POINTS_PER_TASK = 256
+    # A leaf's edges are worked on this many at a time, which for the usual k is all of them.
+    EDGES_PER_BATCH = 16 * LANES
 
 
 cdef extern from *:
@@ -49,15 +59,10 @@ cdef extern from *:
 ctypedef uint32_t ShortSpan
 
 
-cdef struct Neighbor:
-    int32_t point
-    ShortSpan span
-
-
 cdef struct Site:  # all that an edge needs to know about its far end, in one place
     ShortSpan radius  # the harmonic mean of the spans to the neighbours
-    ShortSpan farthest  # the span to the last neighbour
     ShortSpan reach  # a longer edge leaves the point's own surroundings
+    ShortSpan farthest  # the span to the last neighbour
     int32_t well
 
 
@@ -76,8 +81,9 @@ cdef struct Landscape:  # its arrays have an entry for each point, unless they s
     double inverse_dimension  # among the nearest neighbours, over all the points
     double mean_weight
     double mass_spread  # the deviation of the logs of the masses
-    Neighbor* near  # k for each point, nearest first
-    double* closest  # the full lengths to the candidate parents; see `closest_length`
+    int32_t* neighbor  # for each edge; see `edge_at`
+    ShortSpan* span  # likewise
+    double* closest  # the full lengths to the candidate parents, in the order of the edges
     Site* sites
     double* pull  # 1 / radius
     Texture* texture
@@ -121,12 +127,10 @@ cdef inline double stretch_of(const Landscape* land, Py_ssize_t point) noexcept 
     return land.stretch[point] if land.stretch != NULL else 1.0
 
 
-cdef inline double closest_length(
-    const Landscape* land, Py_ssize_t point, Py_ssize_t place
-) noexcept nogil:
-    """The lengths are stored as the search hands them over: by leaf, then place, then lane."""
+cdef inline Py_ssize_t edge_at(const Landscape* land, size_t point, Py_ssize_t place) noexcept nogil:
+    """Return the edge from a point to its neighbour at some place, where 0 is the nearest."""
     cdef Py_ssize_t lane = point % LANES
-    return land.closest[(point - lane) * PARENT_CANDIDATES + place * LANES + lane]
+    return (point - lane) * land.k + place * LANES + lane
 
 
 cdef inline bint is_in_small_group(const Site* site) noexcept nogil:
@@ -139,7 +143,7 @@ cdef inline void recycle_closest(Workspace* ws, const Landscape* land) noexcept 
 
 
 cdef inline void recycle_lists(Workspace* ws, const Landscape* land) noexcept nogil:
-    recycle(ws, land.near, padded_count(land.points.count) * land.k * sizeof(Neighbor))
+    recycle(ws, land.neighbor, 2 * padded_count(land.points.count) * land.k * sizeof(int32_t))
 
 
 cdef inline Landscape new_landscape(
@@ -155,66 +159,88 @@ cdef inline Landscape new_landscape(
     land.tree.parent = alloc_indices(ws, n)
     land.tree.rho = alloc_doubles(ws, n)
     land.pull = alloc_doubles(ws, n)
-    land.near = <Neighbor*>alloc(ws, n * k, sizeof(Neighbor))
+    land.neighbor = alloc_indices(ws, 2 * n * k)  # The spans are its second half.
     land.potential = alloc_doubles(ws, n)
     land.closest = alloc_doubles(ws, n * PARENT_CANDIDATES)
     land.texture = <Texture*>alloc(ws, n, sizeof(Texture))
     land.sites = <Site*>alloc(ws, n, sizeof(Site))
+    if not failed(ws):
+        land.span = <ShortSpan*>land.neighbor + n * k
     return land
 
 
-cdef inline void measure_radii(void* context, const LeafLists* lists) noexcept nogil:
-    """Keep a leaf's lists of neighbours, and give each of its points a radius."""
-    cdef double total[LANES]
-    cdef double pull[LANES]
-    cdef double nearest[LANES]
-    land = <Landscape*>context
+cdef inline void keep_edges(const Landscape* land, const LeafLists* lists) noexcept nogil:
+    """Keep a leaf's lists of neighbours, and turn the lengths in them into spans."""
+    cdef Py_ssize_t n_edges = land.k * LANES
+    cdef Py_ssize_t n_closest = min(<Py_ssize_t>PARENT_CANDIDATES, land.k)
+    cdef Py_ssize_t i
+    closest = land.closest + lists.first * PARENT_CANDIDATES
+    neighbor = land.neighbor + lists.first * land.k
+    span = land.span + lists.first * land.k
+    length = lists.length
+    point = lists.point
+    for i in range(n_closest * LANES // WIDTH):
+        store(closest + i * WIDTH, load(length + i * WIDTH))
+    if lengths_are_squares(&land.points.space):
+        for i in range(n_edges):
+            length[i] = sqrt(length[i])
+    for i in range(n_edges):
+        length[i] = max(length[i], LEAST_SPAN)
+        neighbor[i] = <int32_t>point[i]
+    for i in range(n_edges // (2 * WIDTH)):
+        store_integers(<int32_t*>span + i * 2 * WIDTH, load_leading_halves(length + i * 2 * WIDTH))
+
+
+cdef inline Vector sum_spans(const double* span, Py_ssize_t count) noexcept nogil:
+    """Add up the first few places of WIDTH lists."""
+    cdef Py_ssize_t j
+    total = splat(0)
+    for j in range(count):
+        total = add(total, load(span + j * LANES))
+    return total
+
+
+cdef inline void measure_lanes(
+    const Landscape* land, const double* span, Py_ssize_t first
+) noexcept nogil:
+    """Give WIDTH points their radii, from their lists of spans."""
+    cdef double radius[LANES]
+    cdef double fine[LANES]
+    cdef double fill[LANES]
     cdef Py_ssize_t k = land.k
     cdef Py_ssize_t n_closest = min(<Py_ssize_t>PARENT_CANDIDATES, k)
-    cdef Py_ssize_t at, j, lane, point
-    cdef double farthest, radius
-
-    closest = land.closest + lists.first * PARENT_CANDIDATES
-    memcpy(closest, lists.length, n_closest * LANES * sizeof(double))
-    span = lists.length
-    if lengths_are_squares(&land.points.space):
-        for at in range(k * LANES):
-            span[at] = sqrt(span[at])
-
-    for lane in range(LANES):
-        total[lane] = 0
-        pull[lane] = 0
+    cdef Py_ssize_t j, lane
+    last = span + (k - 1) * LANES
+    inner = sum_spans(span, k - 1)
+    least = multiply(add(inner, load(last)), splat(NEAREST_SHARE / k))
+    pulls = splat(0)
     for j in range(k):
-        for lane in range(LANES):
-            span[j * LANES + lane] = max(span[j * LANES + lane], LEAST_SPAN)
-            total[lane] += span[j * LANES + lane]
-        if j == n_closest - 1:
-            memcpy(nearest, total, sizeof(total))
-    for j in range(k):
-        for lane in range(LANES):
-            pull[lane] += 1 / max(span[j * LANES + lane], total[lane] * (NEAREST_SHARE / k))
-
-    for lane in range(LANES):
-        point = lists.first + lane
-        near = land.near + point * k
-        for j in range(k):
-            near[j].point = <int32_t>lists.point[j * LANES + lane]
-            near[j].span = shortened(span[j * LANES + lane])
-        farthest = span[(k - 1) * LANES + lane]
-        radius = k / pull[lane]
-        land.sites[point] = Site(
-            radius=shortened(radius),
-            farthest=shortened(farthest),
-            reach=shortened(USUAL_REACH * farthest),
+        pulls = add(pulls, divide(splat(1), maximum(load(span + j * LANES), least)))
+    pull = multiply(pulls, splat(1.0 / k))
+    store(land.pull + first, pull)
+    store(radius, divide(splat(k), pulls))
+    store(fine, multiply(multiply(sum_spans(span, n_closest), pull), splat(1.0 / n_closest)))
+    store(fill, splat(0.5))  # With no inner neighbours, assume a line.
+    if k > 1:
+        store(fill, divide(inner, multiply(splat(k - 1), load(last))))
+    for lane in range(WIDTH):
+        land.sites[first + lane] = Site(
+            radius=shortened(radius[lane]),
+            reach=shortened(USUAL_REACH * last[lane]),
+            farthest=shortened(last[lane]),
             well=-1,
         )
-        land.pull[point] = pull[lane] * (1.0 / k)
-        texture = &land.texture[point]
-        texture.fine = <float>(nearest[lane] * land.pull[point] * (1.0 / n_closest))
-        if k > 1:
-            texture.fill = <float>((total[lane] - farthest) / ((k - 1) * farthest))
-        else:
-            texture.fill = 0.5  # With no inner neighbours, assume a line.
+        land.texture[first + lane].mutual = 0
+        land.texture[first + lane].fine = <float>fine[lane]
+        land.texture[first + lane].fill = <float>fill[lane]
+
+
+cdef inline void measure_radii(void* context, const LeafLists* lists) noexcept nogil:
+    land = <Landscape*>context
+    cdef Py_ssize_t part
+    keep_edges(land, lists)
+    for part in range(LANES // WIDTH):
+        measure_lanes(land, lists.length + part * WIDTH, lists.first + part * WIDTH)
 
 
 cdef inline Landscape find_radii(

@@ -5,15 +5,20 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 
 from manifoldc.core.ghcpc.landscape cimport (
-    LEVEL_UNIT, PARENT_CANDIDATES, POINTS_PER_TASK, Landscape, closest_length, inverse_dimension,
+    LEVEL_UNIT, PARENT_CANDIDATES, POINTS_PER_TASK, Landscape, ShortSpan, inverse_dimension,
     shortened,
 )
 from manifoldc.core.runtime.checks cimport largest_magnitude
 from manifoldc.core.runtime.elementary cimport exp_of, log_of
 from manifoldc.core.runtime.memory cimport alloc_doubles
-from manifoldc.core.runtime.parallel cimport parallel_ranges
+from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
+from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.workspace cimport Workspace, failed
-from manifoldc.core.space.points cimport Points
+from manifoldc.core.space.kdtree cimport LANES
+from manifoldc.core.space.points cimport Points, padded_count
+
+cdef enum:
+    LEAVES_AHEAD = 3
 
 
 cdef extern from *:
@@ -36,20 +41,33 @@ cdef inline bint weights_are_even(const Points* points) noexcept nogil:
     return not uneven
 
 
+cdef inline void sum_over_neighbors(
+    const Landscape* land, const double* values, Py_ssize_t first, Py_ssize_t stop, double* sums
+) noexcept nogil:
+    """Give each point from the start of a leaf the sum of its neighbours' values, to a leaf's end."""
+    cdef double total[LANES]
+    cdef Py_ssize_t leaf, lane, j
+    for leaf in range(first // LANES, ceil_div(stop, LANES)):
+        neighbor = land.neighbor + leaf * LANES * land.k
+        for lane in range(LANES):
+            total[lane] = 0
+        for j in range(land.k):
+            for lane in range(LANES):
+                total[lane] += values[neighbor[j * LANES + lane]]
+        for lane in range(LANES):
+            sums[leaf * LANES + lane] = total[lane]
+
+
 cdef inline void average_log_weights(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     """Read the logs of the weights from `stretch`, and leave their local means in `mass`."""
     land = <Landscape*>context
-    cdef Py_ssize_t k = land.k
-    cdef Py_ssize_t point, j
-    cdef double total
+    cdef Py_ssize_t point
     log_weight = land.stretch
+    sum_over_neighbors(land, log_weight, first, stop, land.mass)
     for point in range(first, stop):
-        total = log_weight[point]
-        for j in range(k):
-            total += log_weight[land.near[point * k + j].point]
-        land.mass[point] = total / (k + 1)
+        land.mass[point] = (land.mass[point] + log_weight[point]) / (land.k + 1)
 
 
 cdef inline void apply_weights(Workspace* ws, Landscape* land) noexcept nogil:
@@ -64,7 +82,7 @@ cdef inline void apply_weights(Workspace* ws, Landscape* land) noexcept nogil:
     cdef double total_weight = 0
     cdef double squares = 0
     cdef double lightness
-    land.mass = alloc_doubles(ws, count)
+    land.mass = alloc_doubles(ws, padded_count(count))
     land.stretch = alloc_doubles(ws, count)
     if failed(ws):
         return
@@ -103,16 +121,12 @@ cdef inline void sum_potentials(
     """Deepen what is denser than its neighbours, so that a well can form on a slope too."""
     land = <Landscape*>context
     cdef Py_ssize_t k = land.k
-    cdef Py_ssize_t point, j
+    cdef Py_ssize_t point
     cdef double around, own
     pull = land.pull
     potential = land.potential
+    sum_over_neighbors(land, pull, first, stop, potential)
     for point in range(first, stop):
-        around = 0
-        for j in range(k):
-            around += pull[land.near[point * k + j].point]
-        potential[point] = around
-    for point in range(first, stop):  # In a loop of their own, the roots and logs are vectorised.
         around = potential[point]
         own = k * pull[point]
         potential[point] = -own * sqrt(own / around)
@@ -121,34 +135,51 @@ cdef inline void sum_potentials(
         land.texture[point].level = <float>(-log_of(own / (k * LEVEL_UNIT)))
 
 
-cdef inline void choose_parents(
-    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
-) noexcept nogil:
+cdef inline void choose_parents_in_leaf(const Landscape* land, Py_ssize_t first) noexcept nogil:
     """Hang each point from the nearest candidate of lower potential, or else from itself.
 
     A parent is within the reach of both. Which one it is cannot be predicted, so it is picked by
     arithmetic and not by a branch.
     """
-    land = <Landscape*>context
+    cdef double potential[PARENT_CANDIDATES * LANES]
+    cdef ShortSpan reach[PARENT_CANDIDATES * LANES]
     cdef Py_ssize_t n_candidates = min(<Py_ssize_t>PARENT_CANDIDATES, land.k)
-    cdef Py_ssize_t point, other, j, best, is_lower, has_parent
-    potential = land.potential
+    cdef Py_ssize_t i, j, lane, point, best, is_lower, has_parent
+    neighbor = land.neighbor + first * land.k
+    span = land.span + first * land.k
+    closest = land.closest + first * PARENT_CANDIDATES
     rank = land.points.rank
-    sites = land.sites
-    for point in range(first, stop):
-        near = land.near + point * land.k
+    for i in range(n_candidates * LANES):  # In a loop of their own, the reads overlap.
+        potential[i] = land.potential[neighbor[i]]
+        reach[i] = land.sites[neighbor[i]].reach
+    for lane in range(min(<Py_ssize_t>LANES, land.points.count - first)):
+        point = first + lane
         best = -1
         for j in reversed(range(n_candidates)):
-            other = near[j].point
-            is_lower = potential[other] < potential[point]
-            if potential[other] == potential[point]:
-                is_lower = rank[other] < rank[point]
-            is_lower &= near[j].span <= min(sites[point].reach, sites[other].reach)
-            best += is_lower * (j - best)
+            i = j * LANES + lane
+            is_lower = potential[i] < land.potential[point]
+            if potential[i] == land.potential[point]:
+                is_lower = rank[neighbor[i]] < rank[point]
+            is_lower &= span[i] <= min(land.sites[point].reach, reach[i])
+            best += is_lower * (i - best)
         has_parent = best >= 0
         best = max(best, 0)
-        land.tree.parent[point] = <int32_t>(point + has_parent * (near[best].point - point))
-        land.tree.rho[point] = has_parent * closest_length(land, point, best)
+        land.tree.parent[point] = <int32_t>(point + has_parent * (neighbor[best] - point))
+        land.tree.rho[point] = has_parent * closest[best]
+
+
+cdef inline void choose_parents(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    land = <Landscape*>context
+    cdef Py_ssize_t leaf, j, ahead
+    for leaf in range(first // LANES, ceil_div(stop, LANES)):
+        # The processor does not foresee reads that skip most of each leaf's edges.
+        ahead = (leaf + LEAVES_AHEAD) * LANES * land.k
+        for j in range(PARENT_CANDIDATES):
+            prefetch(land.neighbor + ahead + j * LANES)
+            prefetch(land.span + ahead + j * LANES)
+        choose_parents_in_leaf(land, leaf * LANES)
 
 
 cdef inline void compute_local_potential(Workspace* ws, Landscape* land) noexcept nogil:

@@ -4,22 +4,23 @@
 It is a nearest-neighbour chain. It follows least links until two groups choose each other, which
 keeps the work in one place and needs no heap. Ever larger blocks of nearby wells do, on all
 threads, what they can alone. Islands take no part in this, and are joined last.
-
-A *side* is a link as one of its groups sees it: twice the link's number, plus that group's end.
 """
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 from manifoldc.core.ghcpc.branches cimport (
     Branch, BranchTree, branch_count, describe_merge, describe_seam, describe_well,
-    find_outer_seams, gamma_squared, nth_branch,
+    find_outer_seams, nth_branch, prefetch_branch,
+)
+from manifoldc.core.ghcpc.group_graph cimport (
+    GroupGraph, contract_link, far_group, gamma_squared, graph_of_wells, least_link,
+    prefetch_group_links, prefetch_page, rate_links,
 )
 from manifoldc.core.ghcpc.islands cimport Islands
 from manifoldc.core.ghcpc.landscape cimport POINTS_PER_TASK
-from manifoldc.core.ghcpc.links cimport ONE_WAY_FLUX, Link, Links, add_to_rim, fold_link
-from manifoldc.core.ghcpc.wells cimport Group, Wells, absorb_group
+from manifoldc.core.ghcpc.links cimport Links
+from manifoldc.core.ghcpc.wells cimport Wells, absorb_group
 from manifoldc.core.runtime.elementary cimport log_of
 from manifoldc.core.runtime.memory cimport (
     alloc, alloc_doubles, alloc_flags, alloc_indices, mark_scratch, release_scratch,
@@ -35,197 +36,142 @@ cdef enum:
     SMALLEST_BLOCK = 2048
     # Each round of blocks is this many times as large as the last.
     BLOCK_GROWTH = 4
-    # With this many sides a page fills one cache line.
-    PAGE_SIZE = 13
-    # These two make a few tens of microseconds of work.
-    LINKS_PER_TASK = 2048
-    GROUPS_PER_CANCEL_CHECK = 4096
+    # This many nearby groups stay in the cache while they are swept this often.
+    GROUPS_PER_PATCH = 256
+    SWEEPS_PER_PATCH = 3
+    # Fewer wells than this are in the cache anyway.
+    LEAST_PREFETCHED_WELLS = 2048
 
 
-cdef struct Page:  # of a group's list of sides
-    int32_t sides[PAGE_SIZE]
-    int32_t count
-    Page* next
-
-
-cdef struct MergeJob:  # a group goes by the number of its heaviest part's well
+cdef struct MergeJob:
     Workspace* ws
-    Py_ssize_t n_wells
-    Link* links
-    Group* groups
+    GroupGraph graph
     BranchTree tree
     int32_t* branch_of  # each living group
-    Page* pages  # each group's first, and then the others
-    int32_t* link_to  # from the group that is being made to each other group; otherwise -1
-    int32_t* chain
-    int32_t* active
     uint8_t* waiting  # whether a group needs something outside its block
-    int32_t* made  # the branches that a block has made, in order, from the block's first well on
+    # A block has the stretch of these three that its wells have.
+    int32_t* chains
+    int32_t* active
+    int32_t* made  # the branches that it has made, in order
     int32_t* n_made  # by each block, under its first well
     Py_ssize_t k
-    double least_flux
 
 
-cdef inline int32_t far_group(const MergeJob* job, int32_t side) noexcept nogil:
-    return job.links[side >> 1].end[1 - (side & 1)]
+cdef struct Block:  # of wells, whose groups one task merges
+    Py_ssize_t first
+    Py_ssize_t size
+    Py_ssize_t n_made
+    int worker
 
 
 cdef inline bint is_alive(const MergeJob* job, Py_ssize_t group) noexcept nogil:
     return job.tree.into[group] < 0
 
 
-cdef inline void rate_link(const MergeJob* job, Link* link) noexcept nogil:
-    link.gamma = gamma_squared(job.groups, link, job.least_flux)
-
-
-cdef inline void rate_links(
-    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
-) noexcept nogil:
-    job = <MergeJob*>context
-    cdef Py_ssize_t number
-    for number in range(first, stop):
-        if job.links[number].gamma < INFINITY:
-            rate_link(job, &job.links[number])
-
-
-cdef inline int32_t least_side(const MergeJob* job, int32_t group) noexcept nogil:
-    """Return a group's side of its least link, or -1. Of equal links, the lowest wins."""
-    cdef int32_t best = -1
-    cdef int32_t at, side
-    cdef double least = INFINITY
-    cdef double gamma
-    page = &job.pages[group]
-    while page != NULL:
-        for at in range(page.count):
-            side = page.sides[at]
-            gamma = job.links[side >> 1].gamma
-            if gamma == least:
-                best = min(best, side)
-            best += (gamma < least) * (side - best)  # A branch here could not be predicted.
-            least = min(least, gamma)
-        page = page.next
-    return best
-
-
-cdef inline void join_pages(MergeJob* job, int32_t heavy, int32_t light) noexcept nogil:
-    """List both groups' living links as the heavy one's, in place, and fold twins together."""
-    cdef int32_t written = 0
-    cdef int32_t at, side, other
-    page = &job.pages[heavy]
-    while page.next != NULL:
-        page = page.next
-    page.next = &job.pages[light]
-
-    page = &job.pages[heavy]
-    out = page
-    while page != NULL:
-        for at in range(page.count):
-            side = page.sides[at]
-            link = &job.links[side >> 1]
-            if link.gamma == INFINITY:
-                continue
-            other = far_group(job, side)
-            if job.link_to[other] >= 0:
-                fold_link(&job.links[job.link_to[other]], link)
-                continue
-            if written == PAGE_SIZE:
-                out.count = PAGE_SIZE
-                out = out.next
-                written = 0
-            job.link_to[other] = side >> 1
-            link.end[side & 1] = heavy
-            out.sides[written] = side
-            written += 1
-        page = page.next
-    out.count = written
-    out.next = NULL
-
-
-cdef inline void rate_links_anew(MergeJob* job, int32_t group) noexcept nogil:
-    """Rate a new group's links, and clear what `join_pages` left in `link_to`."""
-    cdef int32_t at
-    page = &job.pages[group]
-    while page != NULL:
-        for at in range(page.count):
-            rate_link(job, &job.links[page.sides[at] >> 1])
-            job.link_to[far_group(job, page.sides[at])] = -1
-        page = page.next
-
-
-cdef inline int32_t make_branch(MergeJob* job, Link* link) noexcept nogil:
-    """Merge the groups at the ends of a link, and return the well of the lighter."""
-    cdef int32_t heavy = link.end[0]
-    cdef int32_t light = link.end[1]
-    groups = job.groups
+cdef inline int32_t make_branch(MergeJob* job, int32_t link_number, int32_t group) noexcept nogil:
+    """Merge the groups at the ends of a link, given one, and return the well of the lighter."""
+    link = &job.graph.links[link_number]
+    cdef int32_t heavy = min(group, link.ends ^ group)
+    cdef int32_t light = max(group, link.ends ^ group)
+    groups = job.graph.groups
     if groups[light].mass > groups[heavy].mass:
         heavy, light = light, heavy
-    cdef int32_t number = <int32_t>job.n_wells + light
+    cdef int32_t number = <int32_t>job.tree.n_wells + light
     branches = job.tree.branches
     cdef float core = max(branches[job.branch_of[light]].core, branches[job.branch_of[heavy]].core)
-    seam = describe_seam(&groups[heavy], &groups[light], link, core, job.k)
+    cdef double cost = gamma_squared(&job.graph, link_number)
+    seam = describe_seam(&groups[heavy], &groups[light], link, cost, core, job.k)
     absorb_group(&groups[heavy], &groups[light])
-    add_to_rim(&groups[heavy], link, -2)
+    groups[heavy].rim_flux -= 2.0 * link.flux
+    groups[heavy].rim_level_sum -= 2.0 * link.level_sum
     describe_merge(
         branches, number, job.branch_of[light], job.branch_of[heavy], &groups[heavy], seam
     )
     job.branch_of[heavy] = number
     job.tree.into[light] = heavy
-    link.gamma = INFINITY
     return light
 
 
-cdef inline void merge_along(MergeJob* job, Link* link, Py_ssize_t block) noexcept nogil:
-    cdef int32_t light = make_branch(job, link)
-    job.made[block + job.n_made[block]] = <int32_t>job.n_wells + light
-    job.n_made[block] += 1
-    join_pages(job, job.tree.into[light], light)
-    rate_links_anew(job, job.tree.into[light])
+cdef inline void merge_along(
+    MergeJob* job, int32_t link, int32_t group, Block* block
+) noexcept nogil:
+    cdef int32_t light = make_branch(job, link, group)
+    job.made[block.first + block.n_made] = <int32_t>job.tree.n_wells + light
+    block.n_made += 1
+    contract_link(&job.graph, link, job.tree.into[light], light, block.worker)
 
 
-cdef inline void follow_chain(MergeJob* job, Py_ssize_t block, Py_ssize_t room) noexcept nogil:
-    """Merge along least links from the start of a block's chain, until it has merged or waits."""
-    chain = job.chain + block
+cdef inline void follow_chain(MergeJob* job, int32_t group, Block* block) noexcept nogil:
+    """Merge along least links from a group, until it has merged or waits."""
+    graph = &job.graph
+    chain = job.chains + block.first
     cdef Py_ssize_t depth = 1
     cdef Py_ssize_t at
-    cdef int32_t side = -1  # of the last group on the chain, if it is known
-    cdef int32_t other, side_back
+    cdef int32_t link = -1  # the least of the last group on the chain, if it is known
+    cdef int32_t other, link_on
+    chain[0] = group
     while depth > 0:
-        if not is_alive(job, chain[depth - 1]):  # After merges, a group can be on it twice.
+        group = chain[depth - 1]
+        if not is_alive(job, group):  # After merges, a group can be on the chain twice.
             depth -= 1
             continue
-        if side < 0:
-            side = least_side(job, chain[depth - 1])
-        if side < 0 or job.waiting[far_group(job, side)]:  # A whole island waits for good.
+        if link < 0:
+            link = least_link(graph, group)
+        if link < 0 or job.waiting[far_group(graph, link, group)]:  # A whole island waits for good.
             for at in range(depth):
                 job.waiting[chain[at]] = True
             return
-        other = far_group(job, side)
-        side_back = least_side(job, other)
-        if side_back == side ^ 1:
-            merge_along(job, &job.links[side >> 1], block)
+        other = far_group(graph, link, group)
+        link_on = least_link(graph, other)
+        if link_on == link:
+            merge_along(job, link, group, block)
             depth -= 1
-            side = -1
+            link = -1
         else:
-            depth = min(depth + 1, room)
+            depth = min(depth + 1, block.size)
             chain[depth - 1] = other
-            side = side_back
+            link = link_on
 
 
-cdef inline bint leaves_block(
-    const MergeJob* job, Py_ssize_t group, Py_ssize_t first, Py_ssize_t stop
+cdef inline Py_ssize_t sweep_groups(
+    MergeJob* job, int32_t* groups, Py_ssize_t count, Block* block
 ) noexcept nogil:
-    """Tell whether a group has a living link to one outside [first, stop)."""
-    cdef int leaves = False
-    cdef int32_t at, side
-    cdef bint is_outside
-    page = &job.pages[group]
-    while page != NULL:
-        for at in range(page.count):
-            side = page.sides[at]
-            is_outside = <size_t>(far_group(job, side) - first) >= <size_t>(stop - first)
-            leaves |= (job.links[side >> 1].gamma < INFINITY) & is_outside
-        page = page.next
-    return leaves
+    """Follow a chain from each listed group that can still merge. Keep those, and count them."""
+    cdef Py_ssize_t kept = 0
+    cdef Py_ssize_t at
+    cdef int32_t group
+    for at in range(count):
+        group = groups[at]
+        if is_alive(job, group) and not job.waiting[group]:
+            groups[kept] = group
+            kept += 1
+            follow_chain(job, group, block)
+    return kept
+
+
+cdef inline void prefetch_patch(
+    const MergeJob* job, const int32_t* groups, Py_ssize_t count
+) noexcept nogil:
+    """Ask for all that merging will read. A chain would wait for each part of it in turn."""
+    cdef Py_ssize_t at
+    for at in range(count):
+        prefetch_page(&job.graph, groups[at])
+        prefetch_branch(&job.tree, job.branch_of[groups[at]])
+    for at in range(count):
+        prefetch_group_links(&job.graph, groups[at])
+
+
+cdef inline Py_ssize_t list_living_groups(MergeJob* job, const Block* block) noexcept nogil:
+    """List and count a block's groups. Those with links that leave it must wait."""
+    cdef Py_ssize_t stop = block.first + block.size
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t well
+    for well in range(block.first, stop):
+        around = job.graph.surroundings[well]
+        job.waiting[well] = (around.lowest < block.first) | (around.highest >= stop)
+        job.active[block.first + count] = <int32_t>well
+        count += is_alive(job, well)
+    return count
 
 
 cdef inline void merge_block(
@@ -233,65 +179,37 @@ cdef inline void merge_block(
 ) noexcept nogil:
     """Sweep the groups again and again, so that none outgrows its neighbours and has many links."""
     job = <MergeJob*>context
-    cdef bint is_last_block = stop - first == job.n_wells
-    cdef Py_ssize_t n_active = 0
-    cdef Py_ssize_t well, at, kept
-    cdef int32_t group
+    cdef Block block = Block(first=first, size=stop - first, n_made=0, worker=worker)
+    cdef Py_ssize_t n_active = list_living_groups(job, &block)
+    cdef Py_ssize_t patch, start, count, kept
     active = job.active + first
-    job.n_made[first] = 0
-    for well in range(first, stop):
-        if is_alive(job, well):
-            job.waiting[well] = not is_last_block and leaves_block(job, well, first, stop)
-            active[n_active] = <int32_t>well
-            n_active += 1
     while n_active > 0:
         kept = 0
-        for at in range(n_active):
-            if (at + 1) % GROUPS_PER_CANCEL_CHECK == 0 and task_interrupted(job.ws, worker):
+        for patch in range(ceil_div(n_active, GROUPS_PER_PATCH)):
+            start = patch * GROUPS_PER_PATCH
+            if start > 0 and task_interrupted(job.ws, worker):
                 return
-            group = active[at]
-            if is_alive(job, group) and not job.waiting[group]:
-                active[kept] = group
-                kept += 1
-                job.chain[first] = group
-                follow_chain(job, first, stop - first)
+            count = min(n_active - start, <Py_ssize_t>GROUPS_PER_PATCH)
+            if job.tree.n_wells >= LEAST_PREFETCHED_WELLS:
+                prefetch_patch(job, active + start, count)
+            for _ in range(SWEEPS_PER_PATCH):
+                count = sweep_groups(job, active + start, count, &block)
+            memmove(active + kept, active + start, count * sizeof(int32_t))
+            kept += count
         n_active = kept
+    job.n_made[first] = <int32_t>block.n_made
 
 
-cdef inline void start_groups(
+cdef inline void start_branches(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    """Make each well a group and a branch."""
+    """Make each well a branch."""
     job = <MergeJob*>context
     cdef Py_ssize_t well
     for well in range(first, stop):
-        describe_well(&job.groups[well], &job.tree.branches[well])
+        describe_well(&job.graph.groups[well], &job.tree.branches[well])
         job.branch_of[well] = <int32_t>well
         job.tree.into[well] = -1
-        job.link_to[well] = -1
-        job.pages[well].count = 0
-        job.pages[well].next = NULL
-
-
-cdef inline void list_sides(
-    MergeJob* job, Py_ssize_t n_links, const int32_t* island
-) noexcept nogil:
-    """List each group's sides of the links within its island."""
-    cdef Py_ssize_t number, end
-    spare = job.pages + job.n_wells
-    for number in range(n_links):
-        link = &job.links[number]
-        if link.gamma == INFINITY or island[link.end[0]] != island[link.end[1]]:
-            continue
-        for end in range(2):
-            page = &job.pages[link.end[end]]
-            if page.count == PAGE_SIZE:
-                spare[0] = page[0]
-                page.count = 0
-                page.next = spare
-                spare += 1
-            page.sides[page.count] = <int32_t>(2 * number + end)
-            page.count += 1
 
 
 cdef inline Py_ssize_t first_block_size(Py_ssize_t n_wells) noexcept nogil:
@@ -304,52 +222,54 @@ cdef inline Py_ssize_t first_block_size(Py_ssize_t n_wells) noexcept nogil:
 
 cdef inline Py_ssize_t merge_within_islands(Workspace* ws, MergeJob* job) noexcept nogil:
     """Run the rounds of blocks, list the branches that they make, and return how many."""
-    cdef Py_ssize_t size = first_block_size(job.n_wells)
+    cdef Py_ssize_t n_wells = job.tree.n_wells
+    cdef Py_ssize_t size = first_block_size(n_wells)
     cdef Py_ssize_t n_listed = 0
     cdef Py_ssize_t block, first
     while True:
-        parallel_ranges(ws, merge_block, job, job.n_wells, size)
+        parallel_ranges(ws, merge_block, job, n_wells, size)
         if failed(ws):
             return 0
-        for block in range(ceil_div(job.n_wells, size)):
+        for block in range(ceil_div(n_wells, size)):
             first = block * size
             memcpy(job.tree.order + n_listed, job.made + first, job.n_made[first] * sizeof(int32_t))
             n_listed += job.n_made[first]
-        if size >= job.n_wells:
+        if size >= n_wells:
             return n_listed
-        size = min(size * BLOCK_GROWTH, job.n_wells)
+        size = min(size * BLOCK_GROWTH, n_wells)
 
 
-cdef inline void join_islands(
-    Workspace* ws, MergeJob* job, Py_ssize_t n_links, Py_ssize_t n_listed
-) noexcept nogil:
-    """Merge along the links that are left, lowest saddle first."""
+cdef inline void join_islands(Workspace* ws, MergeJob* job, Py_ssize_t n_listed) noexcept nogil:
+    """Merge along the links between islands, lowest saddle first."""
+    graph = &job.graph
+    cdef Py_ssize_t n_wells = job.tree.n_wells
     cdef Py_ssize_t count = 0
     cdef Py_ssize_t i, well
-    cdef int32_t light
-    order = alloc_indices(ws, n_links)
-    saddle = alloc_doubles(ws, n_links)
-    group_of = alloc_indices(ws, job.n_wells)
+    cdef int32_t a, b, light
+    order = alloc_indices(ws, graph.contacts.count)
+    saddle = alloc_doubles(ws, graph.contacts.count)
+    group_of = alloc_indices(ws, n_wells)
     if failed(ws):
         return
-    for well in range(job.n_wells):
+    for well in range(n_wells):
         group_of[well] = <int32_t>well if is_alive(job, well) else job.tree.into[well]
-    for i in range(n_links):
-        if job.links[i].gamma < INFINITY:
-            saddle[i] = job.links[i].saddle
+    for i in range(graph.contacts.count):
+        contact = &graph.contacts.items[i]
+        if graph.island[contact.a] != graph.island[contact.b]:
+            saddle[i] = contact.saddle
             order[count] = <int32_t>i
             count += 1
     sort_by(ws, order, count, saddle)
     for i in range(count):
-        link = &job.links[order[i]]
-        link.end[0] = find_set(group_of, link.end[0])
-        link.end[1] = find_set(group_of, link.end[1])
-        if link.end[0] != link.end[1]:
-            rate_link(job, link)
-            light = make_branch(job, link)
+        a = find_set(group_of, graph.contacts.items[order[i]].a)
+        b = find_set(group_of, graph.contacts.items[order[i]].b)
+        if a != b:
+            graph.links[order[i]].ends = a ^ b
+            rate_links(graph, a, &order[i], 1)
+            light = make_branch(job, order[i], a)
             group_of[light] = job.tree.into[light]
-            job.tree.branches[job.n_wells + light].seam.spans_islands = True
-            job.tree.order[n_listed] = <int32_t>job.n_wells + light
+            job.tree.branches[n_wells + light].seam.spans_islands = True
+            job.tree.order[n_listed] = <int32_t>n_wells + light
             n_listed += 1
 
 
@@ -360,11 +280,7 @@ cdef inline BranchTree merge_wells(
     cdef Py_ssize_t count = wells.count
     cdef MergeJob job
     job.ws = ws
-    job.n_wells = count
-    job.links = links.items
-    job.groups = wells.groups
     job.k = wells.land.k
-    job.least_flux = ONE_WAY_FLUX / job.k
     job.tree.n_wells = count
     job.tree.root = 0
     job.tree.log_k = <float>log_of(job.k)
@@ -373,24 +289,19 @@ cdef inline BranchTree merge_wells(
     job.tree.order = alloc_indices(ws, count)
     job.tree.into = alloc_indices(ws, count)
     since = mark_scratch(ws)
-    job.pages = <Page*>alloc(ws, count + 2 * links.count // PAGE_SIZE, sizeof(Page))
+    job.graph = graph_of_wells(ws, wells, links, islands)
     job.branch_of = alloc_indices(ws, count)
-    job.link_to = alloc_indices(ws, count)
-    job.chain = alloc_indices(ws, count)
+    job.chains = alloc_indices(ws, count)
     job.active = alloc_indices(ws, count)
     job.made = alloc_indices(ws, count)
     job.n_made = alloc_indices(ws, count)
     job.waiting = alloc_flags(ws, count)
-    parallel_ranges(ws, start_groups, &job, count, POINTS_PER_TASK)
-    if failed(ws):
-        return job.tree
+    parallel_ranges(ws, start_branches, &job, count, POINTS_PER_TASK)
 
-    list_sides(&job, links.count, islands.of_well)
-    parallel_ranges(ws, rate_links, &job, links.count, LINKS_PER_TASK)
     begin_step(ws, 0.5)
     cdef Py_ssize_t n_listed = merge_within_islands(ws, &job)
     if n_listed < count - 1:
-        join_islands(ws, &job, links.count, n_listed)
+        join_islands(ws, &job, n_listed)
     if failed(ws):
         return job.tree
     job.tree.root = nth_branch(&job.tree, branch_count(&job.tree) - 1)

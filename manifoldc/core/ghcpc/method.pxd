@@ -7,7 +7,6 @@ from manifoldc.core.ghcpc.background cimport SURE_LOG_SCORE, score_points
 from manifoldc.core.ghcpc.bridges cimport bridge_pieces
 from manifoldc.core.ghcpc.candidates cimport find_candidates
 from manifoldc.core.ghcpc.choice cimport choose_clusters
-from manifoldc.core.ghcpc.contacts cimport copy_links
 from manifoldc.core.ghcpc.context cimport judge_in_context
 from manifoldc.core.ghcpc.fragments cimport join_fragments
 from manifoldc.core.ghcpc.hierarchy cimport list_merges, suggest_counts
@@ -34,7 +33,7 @@ from manifoldc.core.ghcpc.repeats cimport (
 from manifoldc.core.ghcpc.rounding cimport spread_rounded_axes
 from manifoldc.core.ghcpc.setting cimport Setting, survey_setting
 from manifoldc.core.ghcpc.small_groups cimport find_small_groups
-from manifoldc.core.ghcpc.wells cimport Wells, find_wells
+from manifoldc.core.ghcpc.wells cimport Wells, find_wells, weigh_wells
 from manifoldc.core.graph.sparse_input cimport SparseInput
 from manifoldc.core.header cimport mc_options
 from manifoldc.core.model.fit cimport Fit
@@ -126,12 +125,14 @@ cdef inline void survey_points(
 cdef inline void link_terrain(Workspace* ws, Terrain* terrain) noexcept nogil:
     terrain.wells = find_wells(ws, &terrain.land)
     terrain.links = link_wells(ws, &terrain.wells)
+    weigh_wells(ws, &terrain.wells)
     begin_stage(ws, "linkage")
+    contacts = &terrain.links.contacts
     touching = new_disjoint_sets(ws, terrain.wells.count)
-    unite_touching(ws, &terrain.links, 0, touching)
-    cdef Py_ssize_t first_bridge = terrain.links.count
+    unite_touching(ws, contacts, 0, touching)
+    cdef Py_ssize_t first_bridge = contacts.count
     bridge_pieces(ws, &terrain.wells, touching, &terrain.links)
-    unite_touching(ws, &terrain.links, first_bridge, touching)
+    unite_touching(ws, contacts, first_bridge, touching)
     terrain.parts = find_parts(ws, &terrain.wells, touching)
 
 
@@ -141,7 +142,7 @@ cdef inline bint fold_repeats(
 ) noexcept nogil:
     """If some knots are repeated rows, leave the clusters of the folded points in `trial`."""
     cdef Terrain again
-    knots = find_knots(ws, &terrain.wells, &terrain.links, &terrain.parts)
+    knots = find_knots(ws, &terrain.wells, &terrain.links.contacts, &terrain.parts)
     if knots.census.count == 0:
         return False
     cdef Reading reading = read_knots(ws, &knots)
@@ -165,21 +166,21 @@ cdef inline Partition choose_partition(Workspace* ws, Terrain* terrain) noexcept
     cdef Setting setting
     wells = &terrain.wells
     begin_stage(ws, "merging")
-    contacts = copy_links(ws, wells, &terrain.links)
-    islands = find_islands(ws, wells, &terrain.links, &contacts, &terrain.parts)
+    contacts = &terrain.links.contacts
+    islands = find_islands(ws, wells, contacts, &terrain.parts)
     tree = merge_wells(ws, wells, &terrain.links, &islands)
 
     begin_stage(ws, "clusters")
     candidates = find_candidates(ws, &tree, &islands)
     context = judge_in_context(ws, &candidates)
     owner = choose_clusters(ws, &candidates)
-    join_fragments(ws, &candidates, &contacts, owner)
-    members = assign_wells(ws, wells, &contacts, &candidates, owner)
-    survey_setting(ws, &members, &context, &contacts, &setting)
+    join_fragments(ws, &candidates, contacts, owner)
+    members = assign_wells(ws, wells, contacts, &candidates, owner)
+    survey_setting(ws, &members, &context, contacts, &setting)
     # The results must outlast the tree, whose memory `ghcpc` recycles.
-    recycle(ws, terrain.links.items, terrain.links.count * sizeof(Link))
+    recycle(ws, terrain.links.items, contacts.count * sizeof(Link))
     terrain.holds_no_results = True
-    partition = make_partition(ws, &members, &contacts, score_points(ws, &setting))
+    partition = make_partition(ws, &members, contacts, score_points(ws, &setting))
     if failed(ws):
         return partition
 

@@ -11,7 +11,7 @@ from libc.string cimport memcpy
 
 from manifoldc.core.ghcpc.background cimport SURE_LOG_SCORE
 from manifoldc.core.ghcpc.islands cimport LEAST_GROUP_ROWS
-from manifoldc.core.ghcpc.landscape cimport Landscape, widened
+from manifoldc.core.ghcpc.landscape cimport Landscape, edge_at, widened
 from manifoldc.core.ghcpc.partition cimport (
     LOWEST_HEIGHT, Partition, add_join, declare_noise, make_room,
 )
@@ -63,10 +63,10 @@ cdef inline bint is_grid(const Landscape* land) noexcept nogil:
     cdef double step = INFINITY
     cdef double lightest = INFINITY
     for point in range(count):
-        step = min(step, widened(land.near[point * land.k].span))
+        step = min(step, widened(land.span[edge_at(land, point, 0)]))
         lightest = min(lightest, land.points.weight[point])
     for point in range(count):
-        n_equal += widened(land.near[point * land.k].span) <= EQUAL_STEP * step
+        n_equal += widened(land.span[edge_at(land, point, 0)]) <= EQUAL_STEP * step
     cdef bint uneven = largest_magnitude(land.points.weight, count) > UNEVEN_WEIGHTS * lightest
     return n_equal >= GRID_SHARE * count and count >= (LEAST_GRID // 2 if uneven else LEAST_GRID)
 

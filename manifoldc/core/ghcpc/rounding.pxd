@@ -7,7 +7,7 @@ Each point is moved to some place within its step, as it might have been before 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from manifoldc.core.ghcpc.landscape cimport Landscape, widened
+from manifoldc.core.ghcpc.landscape cimport Landscape, edge_at, widened
 from manifoldc.core.ghcpc.repeats cimport Folded
 from manifoldc.core.runtime.elementary cimport scrambled
 from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices
@@ -48,9 +48,8 @@ cdef inline bint keeps_to_level(
     cdef double own = stored_value(&land.points.rows, point, axis)
     cdef double other
     cdef Py_ssize_t j
-    near = land.near + point * land.k
     for j in reversed(range(land.k)):
-        other = stored_value(&land.points.rows, near[j].point, axis)
+        other = stored_value(&land.points.rows, land.neighbor[edge_at(land, point, j)], axis)
         if fabs(other - own) > SAME_LEVEL * farthest:
             return False
     return True

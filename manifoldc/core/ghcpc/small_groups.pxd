@@ -5,15 +5,19 @@ Such a list has a jump in it, at the same place for every member. What lies past
 the point's surroundings, so its `farthest` and `reach` are drawn in to the group.
 """
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memset
 
 from manifoldc.core.ghcpc.landscape cimport (
-    POINTS_PER_TASK, Landscape, ShortSpan, inverse_dimension, shortened, widened,
+    EDGES_PER_BATCH, POINTS_PER_TASK, Landscape, ShortSpan, edge_at, inverse_dimension, shortened,
+    widened,
 )
 from manifoldc.core.runtime.elementary cimport exp_of, log_of, scrambled
-from manifoldc.core.runtime.memory cimport alloc, alloc_doubles
-from manifoldc.core.runtime.parallel cimport parallel_ranges
+from manifoldc.core.runtime.marks cimport list_marked
+from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices
+from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
 from manifoldc.core.runtime.workspace cimport Workspace, failed
+from manifoldc.core.space.kdtree cimport LANES
 
 cdef enum:
     # The dimension is estimated from about this many points, which gives it to within a tenth.
@@ -46,22 +50,24 @@ cdef extern from *:
 cdef struct JumpJob:
     const Landscape* land
     double* needed  # for each number of companions, the least ratio of the next span to the last
-    ShortSpan* suspect  # the same, as a difference of short spans that errs on the low side
+    # The same for each of a leaf's edges, as a difference of short spans that errs on the low side.
+    int32_t* suspect
 
 
 cdef inline double estimate_inverse_dimension(const Landscape* land) noexcept nogil:
     """Go by the two nearest neighbours, which even a group of three holds within itself."""
     cdef Py_ssize_t count = land.points.count
     cdef Py_ssize_t n_sampled = min(count, <Py_ssize_t>DIMENSION_SAMPLE)
+    cdef Py_ssize_t stride = count // n_sampled
     cdef Py_ssize_t i
     cdef double total = PRIOR_INNER_SHARE
     cdef double n_counted = 1
     if land.k < 2:
         return inverse_dimension(total)
     for i in range(n_sampled):
-        near = land.near + land.points.by_rank[i * (count // n_sampled)] * land.k
-        if near[0].span + 1 < near[1].span:  # A tie comes from rounding, and says nothing.
-            total += widened(near[0].span) / widened(near[1].span)
+        span = land.span + edge_at(land, land.points.by_rank[i * stride], 0)
+        if span[0] + 1 < span[LANES]:  # A tie comes from rounding, and says nothing.
+            total += widened(span[0]) / widened(span[LANES])
             n_counted += 1
     return inverse_dimension(total / n_counted)
 
@@ -73,7 +79,7 @@ cdef inline uint64_t checksum(
     cdef uint64_t total = scrambled(point)
     cdef Py_ssize_t j
     for j in range(companions):
-        total += scrambled(land.near[point * land.k + j].point)
+        total += scrambled(land.neighbor[edge_at(land, point, j)])
     return total
 
 
@@ -81,47 +87,57 @@ cdef inline double group_jump(
     const Landscape* land, Py_ssize_t point, Py_ssize_t companions
 ) noexcept nogil:
     """Return the gap around a point and its nearest over their width, or 0 if they are no group."""
-    near = land.near + point * land.k
     cdef uint64_t members = checksum(land, point, companions)
-    cdef ShortSpan width = near[companions - 1].span
-    cdef ShortSpan gap = near[companions].span
-    cdef Py_ssize_t j
+    cdef ShortSpan width = land.span[edge_at(land, point, companions - 1)]
+    cdef ShortSpan gap = land.span[edge_at(land, point, companions)]
+    cdef Py_ssize_t j, other
     for j in range(companions):
-        if checksum(land, near[j].point, companions) != members:
+        other = land.neighbor[edge_at(land, point, j)]
+        if checksum(land, other, companions) != members:
             return 0
-        theirs = land.near + near[j].point * land.k
-        width = max(width, theirs[companions - 1].span)
-        gap = min(gap, theirs[companions].span)
+        width = max(width, land.span[edge_at(land, other, companions - 1)])
+        gap = min(gap, land.span[edge_at(land, other, companions)])
     return widened(gap) / widened(width)
+
+
+cdef inline void find_jumps_in_leaf(const JumpJob* job, Py_ssize_t first) noexcept nogil:
+    """Of groups within groups, a point goes with the one that stands out most."""
+    cdef int32_t marks[EDGES_PER_BATCH]
+    cdef int32_t suspects[EDGES_PER_BATCH]
+    cdef double largest[LANES]
+    land = job.land
+    cdef Py_ssize_t start = LANES
+    cdef Py_ssize_t count, i, lane, companions
+    cdef double jump
+    span = <const int32_t*>land.span + first * land.k
+    memset(largest, 0, sizeof(largest))
+    while start < land.k * LANES:
+        count = min(land.k * LANES - start, <Py_ssize_t>EDGES_PER_BATCH)
+        for i in range(start, start + count):
+            marks[i - start] = job.suspect[i] - (span[i] - span[i - LANES])
+        for i in range(list_marked(marks, count, suspects)):
+            companions = (start + suspects[i]) // LANES
+            lane = suspects[i] % LANES
+            jump = group_jump(land, first + lane, companions)
+            if jump > max(job.needed[companions], largest[lane]):
+                largest[lane] = jump
+                draw_in(land, first + lane, companions)
+        start += count
 
 
 cdef inline void find_jumps(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    """Of groups within groups, a point goes with the one that stands out most."""
-    job = <JumpJob*>context
-    land = job.land
-    cdef Py_ssize_t point, j, companions
-    cdef double largest, jump
-    for point in range(first, stop):
-        near = land.near + point * land.k
-        companions = 0
-        largest = 0
-        for j in range(1, land.k):
-            if near[j].span - near[j - 1].span > job.suspect[j]:
-                jump = group_jump(land, point, j)
-                if jump > max(job.needed[j], largest):
-                    largest = jump
-                    companions = j
-        if companions > 0:
-            draw_in(land, point, companions)
+    cdef Py_ssize_t leaf
+    for leaf in range(first // LANES, ceil_div(stop, LANES)):
+        find_jumps_in_leaf(<JumpJob*>context, leaf * LANES)
 
 
 cdef inline void draw_in(
     const Landscape* land, Py_ssize_t point, Py_ssize_t companions
 ) noexcept nogil:
     site = &land.sites[point]
-    site.farthest = land.near[point * land.k + companions - 1].span
+    site.farthest = land.span[edge_at(land, point, companions - 1)]
     site.reach = shortened(GROUP_REACH * widened(site.farthest))
 
 
@@ -131,11 +147,11 @@ cdef inline void find_small_groups(Workspace* ws, Landscape* land) noexcept nogi
     Among random points in d dimensions, the (j + 1)th nearest is over t times as far as the jth
     with a chance of t to the power -d j.
     """
-    cdef Py_ssize_t j
+    cdef Py_ssize_t j, lane
     cdef JumpJob job
     job.land = land
     job.needed = alloc_doubles(ws, land.k)
-    job.suspect = <ShortSpan*>alloc(ws, land.k, sizeof(ShortSpan))
+    job.suspect = alloc_indices(ws, land.k * LANES)
     if failed(ws):
         return
     land.inverse_dimension = estimate_inverse_dimension(land)
@@ -143,5 +159,6 @@ cdef inline void find_small_groups(Workspace* ws, Landscape* land) noexcept nogi
     for j in range(1, land.k):
         job.needed[j] = exp_of(surprise * land.inverse_dimension / j)
         job.needed[j] = min(max(job.needed[j], LEAST_JUMP), PLAIN_JUMP)
-        job.suspect[j] = shortened(SHORT_SPAN_SLACK * job.needed[j]) - shortened(1)
+        for lane in range(LANES):
+            job.suspect[j * LANES + lane] = shortened(SHORT_SPAN_SLACK * job.needed[j]) - shortened(1)
     parallel_ranges(ws, find_jumps, &job, land.points.count, POINTS_PER_TASK)

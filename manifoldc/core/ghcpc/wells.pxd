@@ -6,11 +6,12 @@ from libc.string cimport memset
 
 from manifoldc.core.ghcpc.landscape cimport Landscape, level_of, mass_of, recycle_closest
 from manifoldc.core.runtime.memory cimport alloc, alloc_indices
+from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 cdef enum:
     # A well has about six points, so this is a task of a few microseconds.
-    WELLS_PER_TASK = 16
+    WELLS_PER_TASK = 32
 
 
 cdef struct Group:  # a well, or several that have merged
@@ -124,8 +125,21 @@ cdef inline void sum_well(const Wells* wells, Py_ssize_t well) noexcept nogil:
     wells.groups[well] = group
 
 
+cdef inline void sum_wells(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    cdef Py_ssize_t well
+    for well in range(first, stop):
+        sum_well(<Wells*>context, well)
+
+
+cdef inline void weigh_wells(Workspace* ws, Wells* wells) noexcept nogil:
+    """Make the wells' sums, once the links have shown which neighbours are mutual."""
+    parallel_ranges(ws, sum_wells, wells, wells.count, WELLS_PER_TASK)
+
+
 cdef inline Wells find_wells(Workspace* ws, const Landscape* land) noexcept nogil:
-    """Number the wells and list their members. Their sums are made along with their links."""
+    """Number the wells and list their members."""
     cdef Py_ssize_t n = land.points.count
     cdef Py_ssize_t point
     cdef Wells wells

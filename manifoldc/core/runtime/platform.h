@@ -318,6 +318,8 @@ static inline int bit_length(uint64_t bits) {
 
 static inline void prefetch(const void *address) {
     __builtin_prefetch(address);
+    /* Otherwise gcc deletes the calls to a function that does nothing but prefetch. */
+    __asm__ volatile("");
 }
 
 #endif

@@ -25,6 +25,8 @@ cdef inline int32_t find_set(int32_t* link, Py_ssize_t member) noexcept nogil:
 
 cdef inline bint unite(int32_t* link, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
     """Join the sets of a and b, and tell whether they were apart."""
+    if link[a] == link[b]:  # This is the usual case once the sets are large, and is well predicted.
+        return False
     cdef int32_t root_a = find_set(link, a)
     cdef int32_t root_b = find_set(link, b)
     link[max(root_a, root_b)] = min(root_a, root_b)
