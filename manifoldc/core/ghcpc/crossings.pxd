@@ -12,12 +12,15 @@ from manifoldc.core.ghcpc.landscape cimport (
     EDGES_PER_BATCH, Landscape, ShortSpan, Site, shortened, widened,
 )
 from manifoldc.core.runtime.marks cimport list_marked
+from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.points cimport padded_count
 
 cdef enum:
     # A task remembers about 2 to this power of the latest pairs of wells.
     MEMORY_BITS = 11
+    # Edges are asked for this many before their turn.
+    EDGES_AHEAD = 512
 
 
 cdef extern from *:
@@ -88,6 +91,10 @@ cdef inline bint next_edges(
         batch.first_point += LANES
     cdef Py_ssize_t left = (batch.first_point + LANES) * land.k - batch.first_edge
     batch.count = min(left, <Py_ssize_t>EDGES_PER_BATCH)
+    cdef Py_ssize_t i
+    for i in range(batch.count // LANES):
+        prefetch(land.neighbor + batch.first_edge + EDGES_AHEAD + i * LANES)
+        prefetch(land.span + batch.first_edge + EDGES_AHEAD + i * LANES)
     return batch.first_point < stop_point
 
 

@@ -14,9 +14,9 @@ from manifoldc.core.ghcpc.crossings cimport ONE_WAY_FLUX
 from manifoldc.core.ghcpc.islands cimport Islands
 from manifoldc.core.ghcpc.landscape cimport ShortSpan, shortened, widened
 from manifoldc.core.ghcpc.links cimport Link, Links, fold_link
-from manifoldc.core.ghcpc.wells cimport WELLS_PER_TASK, Group, Wells
+from manifoldc.core.ghcpc.wells cimport Group, Wells
 from manifoldc.core.runtime.memory cimport alloc, alloc_indices
-from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, worker_count
+from manifoldc.core.runtime.parallel cimport ceil_div, worker_count
 from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, add, divide, load, minimum, multiply, splat, square_root, store, subtract,
@@ -290,25 +290,21 @@ cdef inline void start_links(const GroupGraph* graph, int32_t well, int32_t* lin
         page = page.next
 
 
-cdef inline void start_wells(
-    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
-) noexcept nogil:
-    graph = <GroupGraph*>context
+cdef inline void start_group(const GroupGraph* graph, int32_t well, int worker) noexcept nogil:
+    """Make a well ready to merge, once the lower wells that it is linked to are ready too."""
     cdef Py_ssize_t at
-    cdef int32_t well
-    for well in range(first, stop):
-        page = &graph.pages[min(well + WELLS_AHEAD, graph.n_wells - 1)]
-        for at in range(page.count):
-            prefetch(&graph.links[page.links[at]])
-            prefetch(&graph.contacts.items[page.links[at]])
-        survey_well(graph, well)
-        start_links(graph, well, graph.link_to + worker * graph.n_wells)
+    coming = &graph.pages[min(well + WELLS_AHEAD, graph.n_wells - 1)]
+    for at in range(coming.count):
+        prefetch(&graph.links[coming.links[at]])
+        prefetch(&graph.contacts.items[coming.links[at]])
+    survey_well(graph, well)
+    start_links(graph, well, graph.link_to + worker * graph.n_wells)
 
 
 cdef inline GroupGraph graph_of_wells(
     Workspace* ws, const Wells* wells, const Links* links, const Islands* islands
 ) noexcept nogil:
-    """Return the graph in which each well is a group. It takes over their sums and their links."""
+    """Take over the wells' sums and their links. Each well still needs `start_group`."""
     cdef Py_ssize_t n_links = links.contacts.count
     cdef Py_ssize_t n_notes = worker_count(ws) * wells.count
     cdef GroupGraph graph
@@ -326,5 +322,4 @@ cdef inline GroupGraph graph_of_wells(
         return graph
     memset(graph.link_to, -1, n_notes * sizeof(int32_t))
     fill_pages(&graph)
-    parallel_ranges(ws, start_wells, &graph, wells.count, WELLS_PER_TASK)
     return graph

@@ -7,18 +7,17 @@ threads, what they can alone. Islands take no part in this, and are joined last.
 """
 
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy
 
 from manifoldc.core.ghcpc.branches cimport (
     Branch, BranchTree, branch_count, describe_merge, describe_seam, describe_well,
     find_outer_seams, nth_branch, prefetch_branch,
 )
 from manifoldc.core.ghcpc.group_graph cimport (
-    GroupGraph, contract_link, far_group, gamma_squared, graph_of_wells, least_link,
-    prefetch_group_links, prefetch_page, rate_links,
+    WELLS_AHEAD, GroupGraph, contract_link, far_group, gamma_squared, graph_of_wells, least_link,
+    prefetch_group_links, prefetch_page, rate_links, start_group,
 )
 from manifoldc.core.ghcpc.islands cimport Islands
-from manifoldc.core.ghcpc.landscape cimport POINTS_PER_TASK
 from manifoldc.core.ghcpc.links cimport Links
 from manifoldc.core.ghcpc.wells cimport Wells, absorb_group
 from manifoldc.core.runtime.elementary cimport log_of
@@ -32,15 +31,13 @@ from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 cdef enum:
-    # In a block of fewer wells than this, most groups would wait for those on its rim.
+    # In a block of fewer wells than this, most groups would wait for those on its rim. One of
+    # many more would not stay in the cache.
     SMALLEST_BLOCK = 2048
     # Each round of blocks is this many times as large as the last.
     BLOCK_GROWTH = 4
-    # This many nearby groups stay in the cache while they are swept this often.
-    GROUPS_PER_PATCH = 256
-    SWEEPS_PER_PATCH = 3
-    # Fewer wells than this are in the cache anyway.
-    LEAST_PREFETCHED_WELLS = 2048
+    # This is some tens of microseconds of work.
+    MERGES_PER_CANCEL_CHECK = 256
 
 
 cdef struct MergeJob:
@@ -55,6 +52,7 @@ cdef struct MergeJob:
     int32_t* made  # the branches that it has made, in order
     int32_t* n_made  # by each block, under its first well
     Py_ssize_t k
+    bint is_first_round
 
 
 cdef struct Block:  # of wells, whose groups one task merges
@@ -62,6 +60,7 @@ cdef struct Block:  # of wells, whose groups one task merges
     Py_ssize_t size
     Py_ssize_t n_made
     int worker
+    bint is_cancelled
 
 
 cdef inline bint is_alive(const MergeJob* job, Py_ssize_t group) noexcept nogil:
@@ -99,6 +98,8 @@ cdef inline void merge_along(
     job.made[block.first + block.n_made] = <int32_t>job.tree.n_wells + light
     block.n_made += 1
     contract_link(&job.graph, link, job.tree.into[light], light, block.worker)
+    if block.n_made % MERGES_PER_CANCEL_CHECK == 0:
+        block.is_cancelled = task_interrupted(job.ws, block.worker)
 
 
 cdef inline void follow_chain(MergeJob* job, int32_t group, Block* block) noexcept nogil:
@@ -110,7 +111,7 @@ cdef inline void follow_chain(MergeJob* job, int32_t group, Block* block) noexce
     cdef int32_t link = -1  # the least of the last group on the chain, if it is known
     cdef int32_t other, link_on
     chain[0] = group
-    while depth > 0:
+    while depth > 0 and not block.is_cancelled:
         group = chain[depth - 1]
         if not is_alive(job, group):  # After merges, a group can be on the chain twice.
             depth -= 1
@@ -133,35 +134,33 @@ cdef inline void follow_chain(MergeJob* job, int32_t group, Block* block) noexce
             link = link_on
 
 
-cdef inline Py_ssize_t sweep_groups(
-    MergeJob* job, int32_t* groups, Py_ssize_t count, Block* block
-) noexcept nogil:
-    """Follow a chain from each listed group that can still merge. Keep those, and count them."""
+cdef inline Py_ssize_t sweep_groups(MergeJob* job, Py_ssize_t count, Block* block) noexcept nogil:
+    """Follow a chain from each active group that can still merge. Keep those, and count them."""
     cdef Py_ssize_t kept = 0
     cdef Py_ssize_t at
     cdef int32_t group
+    active = job.active + block.first
     for at in range(count):
-        group = groups[at]
+        group = active[at]
         if is_alive(job, group) and not job.waiting[group]:
-            groups[kept] = group
+            active[kept] = group
             kept += 1
             follow_chain(job, group, block)
     return kept
 
 
-cdef inline void prefetch_patch(
-    const MergeJob* job, const int32_t* groups, Py_ssize_t count
-) noexcept nogil:
-    """Ask for all that merging will read. A chain would wait for each part of it in turn."""
-    cdef Py_ssize_t at
-    for at in range(count):
-        prefetch_page(&job.graph, groups[at])
-        prefetch_branch(&job.tree, job.branch_of[groups[at]])
-    for at in range(count):
-        prefetch_group_links(&job.graph, groups[at])
+cdef inline void start_block(MergeJob* job, const Block* block) noexcept nogil:
+    """Make each of a block's wells a group and a branch, which also brings it into the cache."""
+    cdef int32_t well
+    for well in range(block.first, block.first + block.size):
+        start_group(&job.graph, well, block.worker)
+        describe_well(&job.graph.groups[well], &job.tree.branches[well])
+        prefetch_branch(&job.tree, job.tree.n_wells + well)
+        job.branch_of[well] = well
+        job.tree.into[well] = -1
 
 
-cdef inline Py_ssize_t list_living_groups(MergeJob* job, const Block* block) noexcept nogil:
+cdef inline Py_ssize_t list_active_groups(MergeJob* job, const Block* block) noexcept nogil:
     """List and count a block's groups. Those with links that leave it must wait."""
     cdef Py_ssize_t stop = block.first + block.size
     cdef Py_ssize_t count = 0
@@ -170,8 +169,20 @@ cdef inline Py_ssize_t list_living_groups(MergeJob* job, const Block* block) noe
         around = job.graph.surroundings[well]
         job.waiting[well] = (around.lowest < block.first) | (around.highest >= stop)
         job.active[block.first + count] = <int32_t>well
-        count += is_alive(job, well)
+        count += is_alive(job, well) & (not job.waiting[well])
     return count
+
+
+cdef inline void prefetch_groups(
+    const MergeJob* job, const int32_t* groups, Py_ssize_t count
+) noexcept nogil:
+    """Ask for all that merging will read. A chain would wait for each part of it in turn."""
+    cdef Py_ssize_t at
+    for at in range(count):
+        prefetch_page(&job.graph, groups[at])
+        prefetch_branch(&job.tree, job.branch_of[groups[at]])
+        prefetch_branch(&job.tree, job.tree.n_wells + groups[at])
+        prefetch_group_links(&job.graph, groups[max(at - WELLS_AHEAD, 0)])
 
 
 cdef inline void merge_block(
@@ -179,44 +190,24 @@ cdef inline void merge_block(
 ) noexcept nogil:
     """Sweep the groups again and again, so that none outgrows its neighbours and has many links."""
     job = <MergeJob*>context
-    cdef Block block = Block(first=first, size=stop - first, n_made=0, worker=worker)
-    cdef Py_ssize_t n_active = list_living_groups(job, &block)
-    cdef Py_ssize_t patch, start, count, kept
-    active = job.active + first
-    while n_active > 0:
-        kept = 0
-        for patch in range(ceil_div(n_active, GROUPS_PER_PATCH)):
-            start = patch * GROUPS_PER_PATCH
-            if start > 0 and task_interrupted(job.ws, worker):
-                return
-            count = min(n_active - start, <Py_ssize_t>GROUPS_PER_PATCH)
-            if job.tree.n_wells >= LEAST_PREFETCHED_WELLS:
-                prefetch_patch(job, active + start, count)
-            for _ in range(SWEEPS_PER_PATCH):
-                count = sweep_groups(job, active + start, count, &block)
-            memmove(active + kept, active + start, count * sizeof(int32_t))
-            kept += count
-        n_active = kept
+    cdef Block block = Block(
+        first=first, size=stop - first, n_made=0, worker=worker, is_cancelled=False
+    )
+    if job.is_first_round:
+        start_block(job, &block)
+    cdef Py_ssize_t n_active = list_active_groups(job, &block)
+    if not job.is_first_round:
+        prefetch_groups(job, job.active + first, n_active)
+    while n_active > 0 and not block.is_cancelled:
+        n_active = sweep_groups(job, n_active, &block)
     job.n_made[first] = <int32_t>block.n_made
-
-
-cdef inline void start_branches(
-    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
-) noexcept nogil:
-    """Make each well a branch."""
-    job = <MergeJob*>context
-    cdef Py_ssize_t well
-    for well in range(first, stop):
-        describe_well(&job.graph.groups[well], &job.tree.branches[well])
-        job.branch_of[well] = <int32_t>well
-        job.tree.into[well] = -1
 
 
 cdef inline Py_ssize_t first_block_size(Py_ssize_t n_wells) noexcept nogil:
     """Even a few hundred wells repay being halved, for two threads."""
     cdef Py_ssize_t n_blocks = 2 if n_wells >= SMALLEST_BLOCK // BLOCK_GROWTH else 1
-    while BLOCK_GROWTH * n_blocks * SMALLEST_BLOCK <= n_wells:
-        n_blocks *= BLOCK_GROWTH
+    while 2 * n_blocks * SMALLEST_BLOCK <= n_wells:
+        n_blocks *= 2
     return ceil_div(n_wells, n_blocks)
 
 
@@ -226,6 +217,7 @@ cdef inline Py_ssize_t merge_within_islands(Workspace* ws, MergeJob* job) noexce
     cdef Py_ssize_t size = first_block_size(n_wells)
     cdef Py_ssize_t n_listed = 0
     cdef Py_ssize_t block, first
+    job.is_first_round = True
     while True:
         parallel_ranges(ws, merge_block, job, n_wells, size)
         if failed(ws):
@@ -236,6 +228,7 @@ cdef inline Py_ssize_t merge_within_islands(Workspace* ws, MergeJob* job) noexce
             n_listed += job.n_made[first]
         if size >= n_wells:
             return n_listed
+        job.is_first_round = False
         size = min(size * BLOCK_GROWTH, n_wells)
 
 
@@ -296,7 +289,6 @@ cdef inline BranchTree merge_wells(
     job.made = alloc_indices(ws, count)
     job.n_made = alloc_indices(ws, count)
     job.waiting = alloc_flags(ws, count)
-    parallel_ranges(ws, start_branches, &job, count, POINTS_PER_TASK)
 
     begin_step(ws, 0.5)
     cdef Py_ssize_t n_listed = merge_within_islands(ws, &job)
