@@ -196,7 +196,7 @@ cdef inline void number_groups(
     for axis in range(GRID_AXES - grid.dims, GRID_AXES):
         if n_runs < groups.count:
             column = own_rows(grid.x[axis], 1)
-            sort_within_runs(ws, items, groups.count, starts_run, &column, 0)
+            sort_within_runs(ws, items, groups.count, starts_run, &column, 0, 0)
             n_runs = split_runs(items, groups.count, starts_run)
     if failed(ws):
         return

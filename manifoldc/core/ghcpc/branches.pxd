@@ -206,13 +206,15 @@ cdef inline void prefetch_branch(const BranchTree* tree, Py_ssize_t number) noex
     prefetch(&tree.branches[number].seam)
 
 
-cdef inline int32_t step_down(const BranchTree* tree, Py_ssize_t step) noexcept nogil:
-    """Return the branch of a step in tree.order, and ask for those before it and their children."""
-    prefetch_branch(tree, tree.order[max(step - 2 * BRANCHES_AHEAD, 0)])
-    coming = &tree.branches[tree.order[max(step - BRANCHES_AHEAD, 0)]]
+cdef inline void prefetch_family(
+    const BranchTree* tree, const int32_t* merged, Py_ssize_t at, Py_ssize_t last
+) noexcept nogil:
+    """On the way through a list of merged branches, ask for some to come and their children."""
+    cdef Py_ssize_t step = min(max(last - at, -2 * BRANCHES_AHEAD), 2 * BRANCHES_AHEAD)
+    prefetch_branch(tree, merged[at + step])
+    coming = &tree.branches[merged[at + step // 2]]
     prefetch_branch(tree, coming.light)
     prefetch_branch(tree, coming.heavy)
-    return tree.order[step]
 
 
 cdef inline void find_outer_seam(Branch* branches, int32_t number, int32_t above) noexcept nogil:
@@ -231,6 +233,7 @@ cdef inline void find_outer_seams(const BranchTree* tree) noexcept nogil:
     cdef Py_ssize_t step
     cdef int32_t number
     for step in reversed(range(tree.n_wells - 1)):
-        number = step_down(tree, step)
+        prefetch_family(tree, tree.order, step, 0)
+        number = tree.order[step]
         find_outer_seam(tree.branches, tree.branches[number].light, number)
         find_outer_seam(tree.branches, tree.branches[number].heavy, number)

@@ -17,7 +17,7 @@ from manifoldc.core.ghcpc.links cimport Link, Links, fold_link
 from manifoldc.core.ghcpc.wells cimport Group, Wells
 from manifoldc.core.runtime.memory cimport alloc, alloc_indices
 from manifoldc.core.runtime.parallel cimport ceil_div, worker_count
-from manifoldc.core.runtime.platform cimport prefetch
+from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, add, divide, load, minimum, multiply, splat, square_root, store, subtract,
 )
@@ -221,6 +221,9 @@ cdef inline void fill_pages(const GroupGraph* graph) noexcept nogil:
         pages[well].count = 0
         pages[well].next = NULL
     for number in range(graph.contacts.count):
+        coming = &contacts[min(number + PREFETCH_AHEAD, graph.contacts.count - 1)]
+        prefetch(&pages[coming.a])
+        prefetch(&pages[coming.b])
         for end in range(2):
             page = &pages[contacts[number].b if end else contacts[number].a]
             if page.count == PAGE_SIZE:

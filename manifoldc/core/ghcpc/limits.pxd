@@ -163,11 +163,29 @@ cdef inline void relabel(Workspace* ws, Regrouping* groups) noexcept nogil:
     partition.joins.count = n_kept
 
 
+cdef inline double weigh_clusters(const Fit* fit, Regrouping* groups) noexcept nogil:
+    """Fill in the sizes, which start as zeros, and return the least weight of a point, up to 1."""
+    cdef Py_ssize_t point = 0
+    cdef int32_t cluster
+    cdef double size
+    cdef double lightest = 1
+    label = groups.partition.label
+    weight = fit.points.weight
+    while point < fit.points.count:  # Labels come in runs, whose sums can stay in a register.
+        cluster = label[point]
+        size = groups.size[cluster]
+        while point < fit.points.count and label[point] == cluster:
+            size += weight[point] * (1 - fit.noise[point])
+            lightest = min(lightest, weight[point])
+            point += 1
+        groups.size[cluster] = size
+    return lightest
+
+
 cdef inline void apply_limits(Workspace* ws, Fit* fit, Partition* partition) noexcept nogil:
     """Set fit.n_clusters. Afterwards some of the partition's labels may be unused."""
     cdef Py_ssize_t n_joins = partition.joins.count
-    cdef Py_ssize_t point, cluster
-    cdef double lightest = 1
+    cdef Py_ssize_t cluster
     cdef Regrouping groups
     groups.partition = partition
     groups.sets = new_disjoint_sets(ws, partition.n_clusters)
@@ -175,9 +193,7 @@ cdef inline void apply_limits(Workspace* ws, Fit* fit, Partition* partition) noe
     make_room(ws, &partition.joins, partition.n_clusters)
     if failed(ws):
         return
-    for point in range(fit.points.count):
-        groups.size[partition.label[point]] += fit.points.weight[point] * (1 - fit.noise[point])
-        lightest = min(lightest, fit.points.weight[point])
+    cdef double lightest = weigh_clusters(fit, &groups)
     if fit.options.min_gap > 0 and partition.n_clusters > 1:
         close_gaps(ws, fit, &groups)
 

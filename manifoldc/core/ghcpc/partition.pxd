@@ -9,18 +9,26 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from manifoldc.core.ghcpc.background cimport PointScores, alloc_point_scores
+from manifoldc.core.ghcpc.branches cimport prefetch_family
 from manifoldc.core.ghcpc.candidates cimport Candidates, verdict_on
 from manifoldc.core.ghcpc.choice cimport value_of
 from manifoldc.core.ghcpc.contacts cimport Contact, Contacts
+from manifoldc.core.ghcpc.landscape cimport POINTS_PER_TASK
 from manifoldc.core.ghcpc.membership cimport Membership
-from manifoldc.core.graph.edges cimport Edges, add_edge, alloc_edges, sort_edges_by
+from manifoldc.core.ghcpc.wells cimport count_roots_before
+from manifoldc.core.graph.edges cimport Edge, Edges, add_edge, alloc_edges, sort_edges_by
 from manifoldc.core.runtime.memory cimport (
     alloc, alloc_doubles, alloc_indices, alloc_range, mark_scratch, release_scratch,
 )
+from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.sets cimport new_disjoint_sets, unite
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.points cimport Points
+
+cdef enum:
+    # Each takes very little time, so a task needs many.
+    DESCENTS_PER_TASK = 2048
 
 
 cdef extern from *:
@@ -56,6 +64,12 @@ cdef struct Joins:
     Py_ssize_t count
 
 
+cdef struct JoinJob:
+    const Candidates* candidates
+    Join* joins
+    const int32_t* branches  # that each join made
+
+
 cdef struct Partition:
     const Points* points
     Py_ssize_t n_clusters
@@ -68,6 +82,11 @@ cdef struct Partition:
     # Pairs of points at which two clusters meet, lowest saddle first. The length is 0 if they
     # touch there, and 1 if background or a gap lies between.
     Edges borders
+
+
+cdef struct DescentJob:
+    const Membership* members
+    const Partition* partition
 
 
 cdef inline void add_join(
@@ -103,10 +122,10 @@ cdef inline void sort_joins(Workspace* ws, Joins* joins) noexcept nogil:
     release_scratch(ws, since)
 
 
-cdef inline void weigh_last_join(
-    Joins* joins, const Candidates* candidates, int32_t number
+cdef inline void weigh_join(
+    Join* join, const Candidates* candidates, int32_t number
 ) noexcept nogil:
-    """Say what undoing the merge that made a branch would change."""
+    """Give the join that made a branch its height, and say what undoing it would change."""
     branches = candidates.tree.branches
     whole = &branches[number]
     light = &branches[whole.light]
@@ -121,12 +140,22 @@ cdef inline void weigh_last_join(
         light.mass * (whole.log_mass - light.log_mass)
         + heavy.mass * (whole.log_mass - heavy.log_mass)
     )
-    join = &joins.items[joins.count - 1]
+    join.height = max(whole.seam.height, LOWEST_HEIGHT)
     join.gain = gain / total
     join.entropy = entropy / total
     join.spans_islands = whole.seam.spans_islands
     if not join.between:
         join.height += HEIGHT_PER_GAIN * gain / whole.mass - HEIGHT_PER_LOG_MASS * light.log_mass
+
+
+cdef inline void weigh_joins(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    job = <JoinJob*>context
+    cdef Py_ssize_t i
+    for i in range(first, stop):
+        prefetch_family(job.candidates.tree, job.branches, i, stop - 1)
+        weigh_join(&job.joins[i], job.candidates, job.branches[i])
 
 
 cdef inline void join_along_tree(
@@ -138,30 +167,29 @@ cdef inline void join_along_tree(
     root = members.wells.root
     cdef Py_ssize_t well, step
     cdef int32_t number, light, heavy
-    cdef float height
     met = new_disjoint_sets(ws, members.n_clusters)
     envoy = alloc_indices(ws, tree.n_wells)  # a well of some cluster in each group, or -1
+    made = alloc_indices(ws, tree.n_wells)
     if failed(ws):
         return
     for well in range(tree.n_wells):
         envoy[well] = <int32_t>well if members.is_owned[well] else -1
     for step in range(tree.n_wells - 1):
         number = tree.order[step]
-        branch = &tree.branches[number]
         light = number - <int32_t>tree.n_wells
         heavy = tree.into[light]
-        height = max(branch.seam.height, LOWEST_HEIGHT)
+        made[joins.count] = number
         if envoy[heavy] < 0:
             envoy[heavy] = envoy[light]
         elif envoy[light] >= 0:
             if unite(met, members.label[envoy[light]], members.label[envoy[heavy]]):
-                add_join(joins, root[envoy[light]], root[envoy[heavy]], height, True)
-                weigh_last_join(joins, candidates, number)
+                add_join(joins, root[envoy[light]], root[envoy[heavy]], 0, True)
                 continue
         if members.label[light] == members.label[heavy]:
             unite(joined, light, heavy)
-            add_join(joins, root[light], root[heavy], height, False)
-            weigh_last_join(joins, candidates, number)
+            add_join(joins, root[light], root[heavy], 0, False)
+    cdef JoinJob job = JoinJob(candidates=candidates, joins=joins.items, branches=made)
+    parallel_ranges(ws, weigh_joins, &job, joins.count, POINTS_PER_TASK)
 
 
 cdef inline void join_loose_wells(
@@ -239,11 +267,29 @@ cdef inline Partition alloc_partition(Workspace* ws, const Points* points) noexc
     return partition
 
 
+cdef inline void list_descents(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    """Label some points, and list the edges to their parents. Roots have none."""
+    job = <DescentJob*>context
+    land = job.members.wells.land
+    cdef Py_ssize_t at = first - count_roots_before(job.members.wells, first)
+    cdef Py_ssize_t end = stop - count_roots_before(job.members.wells, stop)
+    cdef Py_ssize_t point
+    parent = land.tree.parent
+    descents = job.partition.descents.items
+    for point in range(first, stop):
+        job.partition.label[point] = job.members.label[land.sites[point].well]
+        if at < end:  # A root's edge is written and then overwritten, to avoid a harder branch.
+            descents[at] = Edge(a=<int32_t>point, b=parent[point], length=land.tree.rho[point])
+            at += parent[point] != point
+
+
 cdef inline Partition make_partition(
     Workspace* ws, const Membership* members, const Contacts* contacts, PointScores scores
 ) noexcept nogil:
     land = members.wells.land
-    cdef Py_ssize_t point, cluster
+    cdef Py_ssize_t cluster
     partition = alloc_partition(ws, land.points)
     partition.n_clusters = members.n_clusters
     partition.scores = scores
@@ -254,11 +300,9 @@ cdef inline Partition make_partition(
     for cluster in range(members.n_clusters):
         verdict = verdict_on(members.candidates, members.candidate[cluster])
         partition.sureness[cluster] = verdict.match
-    for point in range(land.points.count):
-        partition.label[point] = members.label[land.sites[point].well]
-        # A root's edge is written and taken back, to avoid a branch.
-        add_edge(&partition.descents, point, land.tree.parent[point], land.tree.rho[point])
-        partition.descents.count -= land.tree.parent[point] == point
+    cdef DescentJob job = DescentJob(members=members, partition=&partition)
+    parallel_ranges(ws, list_descents, &job, land.points.count, DESCENTS_PER_TASK)
+    partition.descents.count = land.points.count - members.wells.count
 
     since = mark_scratch(ws)
     joined = new_disjoint_sets(ws, members.wells.count)

@@ -7,6 +7,7 @@ from libc.string cimport memset
 from manifoldc.core.ghcpc.landscape cimport Landscape, level_of, mass_of, recycle_closest
 from manifoldc.core.runtime.memory cimport alloc, alloc_indices
 from manifoldc.core.runtime.parallel cimport parallel_ranges
+from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 cdef enum:
@@ -68,6 +69,19 @@ cdef inline void number_roots(Wells* wells) noexcept nogil:
         count += is_root
 
 
+cdef inline Py_ssize_t count_roots_before(const Wells* wells, Py_ssize_t point) noexcept nogil:
+    cdef Py_ssize_t low = 0
+    cdef Py_ssize_t high = wells.count
+    cdef Py_ssize_t middle
+    while low < high:  # The roots are in order.
+        middle = (low + high) // 2
+        if wells.root[middle] < point:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 cdef inline int32_t join_well(const Landscape* land, Py_ssize_t point) noexcept nogil:
     """Give a point the well of its nearest ancestor that has one, and return it."""
     sites = land.sites
@@ -103,11 +117,15 @@ cdef inline void list_members(Wells* wells) noexcept nogil:
 
 cdef inline void sum_well(const Wells* wells, Py_ssize_t well) noexcept nogil:
     cdef Group group
-    cdef Py_ssize_t at, point
+    cdef Py_ssize_t at, point, later
     cdef double mass, pull
     land = wells.land
     memset(&group, 0, sizeof(Group))
     for at in range(wells.start[well], wells.start[well + 1]):
+        later = wells.members[min(at + PREFETCH_AHEAD, land.points.count - 1)]
+        prefetch(land.texture + later)
+        prefetch(land.pull + later)
+        prefetch(land.points.weight + later)
         point = wells.members[at]
         mass = mass_of(land, point)
         pull = land.pull[point]

@@ -5,7 +5,7 @@ A fit cuts the hierarchy of its points, which is quicker because they lie in tre
 `mc_cut` cuts that of a model's rows. Both go through `number_clusters`, so their labels agree.
 """
 
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t
 from libc.string cimport memset
 
 from manifoldc.core.graph.edges cimport Edge, Edges, sort_edges
@@ -13,7 +13,7 @@ from manifoldc.core.header cimport MC_TOO_FEW_POINTS, mc_model
 from manifoldc.core.model.fit cimport Fit
 from manifoldc.core.model.hierarchy cimport fail_on_cycle, merge_order
 from manifoldc.core.runtime.memory cimport (
-    alloc_doubles, alloc_flags, alloc_indices, alloc_range, alloc_zeros,
+    alloc, alloc_doubles, alloc_flags, alloc_indices, alloc_range,
 )
 from manifoldc.core.runtime.sets cimport unite
 from manifoldc.core.runtime.sort cimport sort_by
@@ -39,7 +39,8 @@ cdef struct Hierarchy:  # whose members are either points or rows
 
 
 cdef struct ClusterTally:
-    double weight[2]  # of its members that are not hidden, and of those that are
+    double shown  # the weight of its members that are not hidden
+    double hidden
     int32_t lowest_rank
 
 
@@ -89,27 +90,40 @@ cdef inline void gather_automatic_clusters(
 cdef inline void tally_clusters(
     const Hierarchy* hierarchy, int32_t* sets, ClusterTally* tallies
 ) noexcept nogil:
-    """Replace each link of `sets` by its cluster's place in `tallies`, which start as zeros."""
+    """Replace each link of `sets` by its cluster's place in `tallies`, and fill those in."""
     cdef Py_ssize_t member
     cdef int32_t n_found = 0
+    cdef int32_t cluster = 0
+    cdef int32_t link = 0
+    cdef double weight
     cdef int is_hidden
+    # Members mostly come in runs with one link, whose cluster's tally then stays in registers.
+    cdef ClusterTally tally = ClusterTally(shown=0, hidden=0, lowest_rank=INT32_MAX)
     for member in range(hierarchy.n_members):
-        if sets[member] == member:
-            sets[member] = n_found
-            tallies[n_found].lowest_rank = hierarchy.rank[member]
-            n_found += 1
-        else:
-            # A link leads to a lower member, which already holds its cluster.
-            sets[member] = sets[sets[member]]
-        tally = &tallies[sets[member]]
-        # Noise comes in no order, so the flag is used as an index and not for a branch.
-        is_hidden = <int>(hierarchy.hidden[member] != 0) if hierarchy.hidden != NULL else 0
-        tally.weight[is_hidden] += hierarchy.weight[member] if hierarchy.weight != NULL else 1
+        if sets[member] != link or member == 0:
+            tallies[cluster] = tally
+            link = sets[member]
+            if link == member:
+                cluster = n_found
+                n_found += 1
+                tally = ClusterTally(shown=0, hidden=0, lowest_rank=INT32_MAX)
+            else:
+                cluster = sets[link]  # A link leads to a lower member, which already holds that.
+                tally = tallies[cluster]
+        sets[member] = cluster
+        weight = hierarchy.weight[member] if hierarchy.weight != NULL else 1
+        if hierarchy.hidden == NULL:
+            tally.shown += weight
+        else:  # Noise comes in no order, so it is told apart by arithmetic.
+            is_hidden = hierarchy.hidden[member] != 0
+            tally.shown += weight * (1 - is_hidden)
+            tally.hidden += weight * is_hidden
         tally.lowest_rank = min(tally.lowest_rank, hierarchy.rank[member])
+    tallies[cluster] = tally
 
 
 cdef inline bint is_all_hidden(const ClusterTally* tally) noexcept nogil:
-    return tally.weight[0] == 0
+    return tally.shown == 0
 
 
 cdef inline double rounded_weight(double weight) noexcept nogil:
@@ -120,7 +134,7 @@ cdef inline double rounded_weight(double weight) noexcept nogil:
 
 cdef inline double labelled_weight(const ClusterTally* tally) noexcept nogil:
     """Return the rounded weight of the members that will carry the cluster's label."""
-    return rounded_weight(tally.weight[1] if is_all_hidden(tally) else tally.weight[0])
+    return rounded_weight(tally.hidden if is_all_hidden(tally) else tally.shown)
 
 
 cdef inline const int32_t* order_clusters(
@@ -151,7 +165,7 @@ cdef inline const uint8_t* number_clusters(
     """
     cdef Py_ssize_t label, member
     all_hidden = alloc_flags(ws, n_clusters)
-    tallies = <ClusterTally*>alloc_zeros(ws, n_clusters, sizeof(ClusterTally))
+    tallies = <ClusterTally*>alloc(ws, n_clusters, sizeof(ClusterTally))
     label_of = alloc_indices(ws, n_clusters)
     if failed(ws):
         return NULL

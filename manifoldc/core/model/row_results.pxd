@@ -1,8 +1,8 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """Results for points, spread to the rows that they stand for, in the caller's units.
 
-Each result is a column of a table. Rows visit the points in no order, so reading a column
-directly would miss the cache once for each row and column. The columns are therefore first packed
+Each result is a column of a table. Rows visit the points in no order, so reading a long column
+directly would miss the cache once for each row and column. Long columns are therefore first packed
 into a record for each point, and a row then fetches only its point's record.
 
 A *follower* is a row that is not the origin of its point: a repeated row, or one of weight zero.
@@ -12,12 +12,12 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from manifoldc.core.model.fit cimport Fit
-from manifoldc.core.runtime.memory cimport alloc
+from manifoldc.core.runtime.memory cimport alloc, prefetch_bytes
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
-from manifoldc.core.runtime.workspace cimport Workspace, failed
+from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.metric cimport (
-    PowerOfTwo, length_exponent, length_of, power_of_two, span_of, times_power,
+    PowerOfTwo, Space, length_exponent, length_of, power_of_two, span_of, times_power,
 )
 from manifoldc.core.space.precomputed cimport callers_distance
 
@@ -26,6 +26,8 @@ cdef enum:
     MAX_RESULT_COLUMNS = 32
     # The points or rows in one task. Each takes little time, so a task needs many.
     RESULTS_PER_TASK = 1024
+    # The columns of fewer points than this stay in the cache.
+    LEAST_PACKED_POINTS = 65536
 
 
 cdef enum ColumnKind:  # what a column holds, and so how it is converted
@@ -55,7 +57,7 @@ cdef struct ResultTable:
     Column columns[MAX_RESULT_COLUMNS]
     int n_columns
     Py_ssize_t record_size  # in bytes
-    char* records  # one for each point. Values are not aligned, so memcpy moves them.
+    char* records  # one for each point, or NULL. Values are not aligned, so memcpy moves them.
 
 
 cdef struct FollowerColumns:  # by row; each is NULL if the table does not have it
@@ -108,33 +110,23 @@ cdef inline void add_column(
 cdef inline void pack_column(
     const ResultTable* table, const Column* column, Py_ssize_t first, Py_ssize_t stop
 ) noexcept nogil:
-    """Convert one column's values for a range of points, and put them in their records."""
+    """Put one column's values for a range of points in their records."""
     cdef Py_ssize_t point
     cdef Py_ssize_t stride = table.record_size
-    cdef double number
     packed = table.records + column.offset
-    origin = table.fit.points.origin
-    # The column is only one of these three.
+    # The column is only one of these three. With a constant size, a copy is a single move.
     flags = <const uint8_t*>column.by_point
     integers = <const int32_t*>column.by_point
     numbers = <const double*>column.by_point
-    if column.kind == PARENT_COLUMN:
-        for point in range(first, stop):
-            memcpy(packed + point * stride, &origin[integers[point]], sizeof(int32_t))
-    elif value_size(column.kind) == sizeof(uint8_t):
+    if value_size(column.kind) == sizeof(uint8_t):
         for point in range(first, stop):
             memcpy(packed + point * stride, &flags[point], sizeof(uint8_t))
     elif value_size(column.kind) == sizeof(int32_t):
         for point in range(first, stop):
             memcpy(packed + point * stride, &integers[point], sizeof(int32_t))
     else:
-        factor = to_callers_units(table.fit, column.kind)
         for point in range(first, stop):
-            if column.kind == RHO_COLUMN:
-                number = callers_distance(&table.fit.points.space, numbers[point], factor)
-            else:
-                number = times_power(numbers[point], factor)
-            memcpy(packed + point * stride, &number, sizeof(double))
+            memcpy(packed + point * stride, &numbers[point], sizeof(double))
 
 
 cdef inline void pack_records(
@@ -142,6 +134,7 @@ cdef inline void pack_records(
 ) noexcept nogil:
     cdef int i
     table = <const ResultTable*>context
+    prefetch_bytes(table.records + first * table.record_size, (stop - first) * table.record_size)
     for i in range(table.n_columns):
         pack_column(table, &table.columns[i], first, stop)
 
@@ -158,27 +151,51 @@ cdef inline void prefetch_records(
         prefetch(record + table.record_size - 1)
 
 
-cdef inline void unpack_column(
+cdef inline void fetch_column(
     const ResultTable* table, const Column* column, Py_ssize_t first, Py_ssize_t stop
 ) noexcept nogil:
-    """Copy one column's values to a range of rows, from the records of their points."""
+    """Copy one column's values to a range of rows, from their points."""
     cdef Py_ssize_t row
-    cdef Py_ssize_t stride = table.record_size
-    packed = table.records + column.offset
+    cdef Py_ssize_t stride = value_size(column.kind)
+    cdef const char* given = <const char*>column.by_point
+    if table.records != NULL:
+        stride = table.record_size
+        given = table.records + column.offset
     point = table.fit.rows.point
-    # The column is only one of these three. With a constant size, a copy is a single move.
     flags = <uint8_t*>column.by_row
     integers = <int32_t*>column.by_row
     numbers = <double*>column.by_row
     if value_size(column.kind) == sizeof(uint8_t):
         for row in range(first, stop):
-            memcpy(&flags[row], packed + point[row] * stride, sizeof(uint8_t))
+            memcpy(&flags[row], given + point[row] * stride, sizeof(uint8_t))
     elif value_size(column.kind) == sizeof(int32_t):
         for row in range(first, stop):
-            memcpy(&integers[row], packed + point[row] * stride, sizeof(int32_t))
+            memcpy(&integers[row], given + point[row] * stride, sizeof(int32_t))
     else:
         for row in range(first, stop):
-            memcpy(&numbers[row], packed + point[row] * stride, sizeof(double))
+            memcpy(&numbers[row], given + point[row] * stride, sizeof(double))
+
+
+cdef inline void convert_column(
+    const Fit* fit, const Column* column, Py_ssize_t first, Py_ssize_t stop
+) noexcept nogil:
+    """Put a range of rows' values in the caller's terms."""
+    cdef Py_ssize_t row
+    cdef Space space = fit.points.space  # A local copy cannot be changed by the writes.
+    parents = <int32_t*>column.by_row
+    numbers = <double*>column.by_row
+    origin = fit.points.origin
+    if column.kind == PARENT_COLUMN:
+        for row in range(first, stop):
+            parents[row] = origin[parents[row]]
+    elif column.kind == RHO_COLUMN:
+        factor = to_callers_units(fit, column.kind)
+        for row in range(first, stop):
+            numbers[row] = callers_distance(&space, numbers[row], factor)
+    elif column.kind in (POTENTIAL_COLUMN, LENGTH_COLUMN, SPAN_COLUMN):
+        factor = to_callers_units(fit, column.kind)
+        for row in range(first, stop):
+            numbers[row] = times_power(numbers[row], factor)
 
 
 cdef inline void* find_column(const ResultTable* table, ColumnKind kind) noexcept nogil:
@@ -235,17 +252,19 @@ cdef inline void fill_rows(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     """Fill a range of rows in batches, while the next batch's records come from memory."""
-    cdef Py_ssize_t batch_size = PREFETCH_AHEAD
+    table = <const ResultTable*>context
+    cdef Py_ssize_t batch_size = PREFETCH_AHEAD if table.records != NULL else stop - first
     cdef Py_ssize_t batch_first = first
     cdef Py_ssize_t batch_stop
     cdef int i
-    table = <const ResultTable*>context
     while batch_first < stop:
         batch_stop = min(batch_first + batch_size, stop)
         prefetch_records(table, batch_stop, min(batch_stop + batch_size, stop))
         for i in range(table.n_columns):
-            unpack_column(table, &table.columns[i], batch_first, batch_stop)
+            fetch_column(table, &table.columns[i], batch_first, batch_stop)
         batch_first = batch_stop
+    for i in range(table.n_columns):
+        convert_column(table.fit, &table.columns[i], first, stop)
     if table.fit.points.count < table.fit.rows.count:
         correct_followers(table, first, stop)
 
@@ -253,8 +272,7 @@ cdef inline void fill_rows(
 cdef inline void spread_to_rows(Workspace* ws, ResultTable* table) noexcept nogil:
     """Fill the values by row of every column."""
     fit = table.fit
-    table.records = <char*>alloc(ws, fit.points.count, table.record_size)
-    if failed(ws):
-        return
-    parallel_ranges(ws, pack_records, table, fit.points.count, RESULTS_PER_TASK)
+    if fit.points.count >= LEAST_PACKED_POINTS:
+        table.records = <char*>alloc(ws, fit.points.count, table.record_size)
+        parallel_ranges(ws, pack_records, table, fit.points.count, RESULTS_PER_TASK)
     parallel_ranges(ws, fill_rows, table, fit.rows.count, RESULTS_PER_TASK)

@@ -10,7 +10,7 @@ from libc.string cimport memset
 
 from manifoldc.core.header cimport MC_NO_MEMORY
 from manifoldc.core.runtime.arena cimport Arena, push_block
-from manifoldc.core.runtime.platform cimport CACHE_LINE_SIZE
+from manifoldc.core.runtime.platform cimport CACHE_LINE_SIZE, prefetch
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 
 
@@ -89,6 +89,12 @@ cdef inline int32_t* alloc_range(Workspace* ws, Py_ssize_t count) noexcept nogil
     for i in range(count):
         numbers[i] = <int32_t>i
     return numbers
+
+
+cdef inline void prefetch_bytes(const void* start, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t line
+    for line in range(size // CACHE_LINE_SIZE + 1):
+        prefetch(<const char*>start + line * CACHE_LINE_SIZE)
 
 
 cdef inline ScratchMark mark_scratch(const Workspace* ws) noexcept nogil:

@@ -26,7 +26,7 @@ from manifoldc.core.space.cell cimport is_periodic, is_slanted
 from manifoldc.core.space.coordinates cimport fit_coordinates
 from manifoldc.core.space.locate cimport locate_rows
 from manifoldc.core.space.metric cimport (
-    Accuracy, Space, exponent_for, keys_are_plain_squares, power_of_two, times_power,
+    TOP_EXPONENT, Accuracy, Space, exponent_for, keys_are_plain_squares, power_of_two, times_power,
 )
 from manifoldc.core.space.points cimport (
     Points, add_screen, arrange_rows, may_approximate, reserve_points_like,
@@ -141,16 +141,16 @@ cdef inline void list_weighted_rows(
 
 cdef inline void sort_within_runs(
     Workspace* ws, SortItem* items, Py_ssize_t count, const uint8_t* starts_run,
-    const StoredRows* table, Py_ssize_t column,
+    const StoredRows* table, Py_ssize_t column, double offset,
 ) noexcept nogil:
-    """Sort each run by one more column. `items` has `count` spare places after its own."""
+    """Sort each run by a column plus an offset. `items` has `count` spare places after its own."""
     cdef Py_ssize_t i, stop
     cdef Py_ssize_t first = 0
     for stop in range(1, count + 1):
         if starts_run[stop]:
             if stop - first > 1:
                 for i in range(first, stop):
-                    items[i].key = sort_key(stored_value(table, items[i].index, column))
+                    items[i].key = sort_key(offset + stored_value(table, items[i].index, column))
                 sort_items(ws, items + first, items + count + first, stop - first)
             first = stop
 
@@ -171,8 +171,7 @@ cdef inline uint8_t* sort_rows(
     Workspace* ws, Rows* rows, const StoredRows* x, const double* weights
 ) noexcept nogil:
     """Fill rows.order and rows.n_weighted. Return flags for where runs of identical rows start."""
-    cdef Py_ssize_t i, axis, count
-    cdef Py_ssize_t n_runs = 1
+    cdef Py_ssize_t i, axis, count, n_runs
     starts_run = alloc_flags(ws, rows.count + 1)
     since = mark_scratch(ws)
     items = <SortItem*>alloc(ws, 2 * rows.count, sizeof(SortItem))
@@ -183,15 +182,19 @@ cdef inline uint8_t* sort_rows(
     count = rows.n_weighted
     starts_run[0] = True
     starts_run[count] = True  # This ends the last run.
+    # With this offset all values have one exponent, so a radix pass spreads them evenly. It rounds
+    # some to the same, but the first column is then sorted again.
+    sort_within_runs(ws, items, count, starts_run, x, 0, ldexp(3, TOP_EXPONENT))
+    n_runs = split_runs(items, count, starts_run)
     for axis in range(x.dims):
         if n_runs == count or interrupted(ws, 0):
             break
-        sort_within_runs(ws, items, count, starts_run, x, axis)
+        sort_within_runs(ws, items, count, starts_run, x, axis, 0)
         n_runs = split_runs(items, count, starts_run)
     if weights != NULL:
         # A point's weight is then summed in the same order, whatever the order of its rows was.
         weight_table = own_rows(weights, 1)
-        sort_within_runs(ws, items, count, starts_run, &weight_table, 0)
+        sort_within_runs(ws, items, count, starts_run, &weight_table, 0, 0)
     for i in range(count):
         rows.order[i] = items[i].index
     release_scratch(ws, since)

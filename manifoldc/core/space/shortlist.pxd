@@ -14,7 +14,7 @@ from libc.stdint cimport INT32_MAX, int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Integers, add_integers, load_integers, load_leading_halves, maximum_integers,
+    WIDTH, Integers, Vector, add_integers, load_integers, load_leading_halves, maximum_integers,
     minimum_integers, shift_left, shift_right, splat_integer, store_integers,
 )
 from manifoldc.core.space.distances cimport LIST_SIZE, list_leaf
@@ -39,6 +39,7 @@ cdef enum:
 
 
 cdef struct Shortlist:
+    Vector alignment  # unused: it starts each worker's arrays on whole vectors
     double keys[(KEPT_LEAVES - 1) * LANES * LANES + LIST_SIZE * LANES]  # leaf by point by lane
     int32_t lowest[LANES * LANES]  # place by lane: the lowest tickets so far, in order
     double points[KEPT_LEAVES * LANES]  # at each place; as doubles, as the lists have them
