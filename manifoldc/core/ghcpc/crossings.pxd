@@ -48,9 +48,9 @@ cdef struct EdgeBatch:  # some of one leaf's edges
     Py_ssize_t count
 
 
-cdef struct EdgeEnds:  # all that decides whether the edges of a batch are crossings
-    int32_t well[EDGES_PER_BATCH]
-    ShortSpan farthest[EDGES_PER_BATCH]
+cdef struct End:  # the last two fields of a `Site`, which decide whether an edge is a crossing
+    ShortSpan farthest
+    int32_t well
 
 
 cdef struct Crossings:  # those of a batch
@@ -121,22 +121,19 @@ cdef inline int is_mutual(
 
 
 cdef inline void fetch_ends(
-    const Landscape* land, const EdgeBatch* batch, EdgeEnds* own, EdgeEnds* other
+    const Landscape* land, const EdgeBatch* batch, End* own, End* other
 ) noexcept nogil:
-    cdef Py_ssize_t place, lane
+    cdef Py_ssize_t place, lane, i
     sites = land.sites
     neighbor = land.neighbor + batch.first_edge
     for lane in range(LANES):
-        own.well[lane] = sites[batch.first_point + lane].well
-        own.farthest[lane] = sites[batch.first_point + lane].farthest
+        memcpy(own + lane, &sites[batch.first_point + lane].farthest, sizeof(End))
     for place in range(1, batch.count // LANES):
-        memcpy(own.well + place * LANES, own.well, LANES * sizeof(int32_t))
-        memcpy(own.farthest + place * LANES, own.farthest, LANES * sizeof(ShortSpan))
+        memcpy(own + place * LANES, own, LANES * sizeof(End))
     for place in range(batch.count // LANES):
         for lane in range(LANES):
-            site = &sites[neighbor[place * LANES + lane]]
-            other.well[place * LANES + lane] = site.well
-            other.farthest[place * LANES + lane] = site.farthest
+            i = place * LANES + lane
+            memcpy(other + i, &sites[neighbor[i]].farthest, sizeof(End))
 
 
 cdef inline Py_ssize_t mark_crossings(
@@ -146,7 +143,8 @@ cdef inline Py_ssize_t mark_crossings(
 
     A mutual pair of edges is marked at its lower well. The points learn how many they have.
     """
-    cdef EdgeEnds own, other
+    cdef End own[EDGES_PER_BATCH]
+    cdef End other[EDGES_PER_BATCH]
     cdef int32_t mutual[EDGES_PER_BATCH]
     cdef int32_t marked[EDGES_PER_BATCH]
     cdef int32_t n_mutual[LANES]
@@ -156,12 +154,12 @@ cdef inline Py_ssize_t mark_crossings(
     cdef int32_t crosses
     neighbor = land.neighbor + batch.first_edge
     span = land.span + batch.first_edge
-    fetch_ends(land, batch, &own, &other)
+    fetch_ends(land, batch, own, other)
     for i in range(count):
-        mutual[i] = is_mutual(span[i], own.farthest[i], other.farthest[i])
-        crosses = (own.well[i] < other.well[i]) | ((own.well[i] > other.well[i]) & (1 - mutual[i]))
-        neighbor[i] ^= -(crosses & (own.well[i] >= 0))  # The last leaf's padding has no well.
-        set_pair(pairs, i, own.well[i], other.well[i])
+        mutual[i] = is_mutual(span[i], own[i].farthest, other[i].farthest)
+        crosses = (own[i].well < other[i].well) | ((own[i].well > other[i].well) & (1 - mutual[i]))
+        neighbor[i] ^= -(crosses & (own[i].well >= 0))  # The last leaf's padding has no well.
+        set_pair(pairs, i, own[i].well, other[i].well)
     for i in range(list_marked(neighbor, count, marked)):
         n_new += is_new_pair(pairs, marked[i])
 
