@@ -104,6 +104,7 @@ cdef inline void rate_links(
     for i in range(count):
         link = &graph.links[listed[i]]
         other = &graph.groups[link.ends ^ group]
+        prefetch(&graph.pages[link.ends ^ group])  # A chain is likely to go there soon.
         saddle[i] = link.saddle
         flux[i] = link.flux
         mass[i] = other.mass
@@ -118,19 +119,13 @@ cdef inline void rate_links(
         graph.rating[listed[i]] = <uint64_t>shortened(cost[i]) << 32 | <uint32_t>listed[i]
 
 
-cdef inline void prefetch_page(const GroupGraph* graph, Py_ssize_t group) noexcept nogil:
-    prefetch(&graph.groups[group])
-    prefetch(&graph.groups[group].rim_level_sum)
-    prefetch(&graph.pages[group])
-    prefetch(&graph.pages[group].links[PAGE_SIZE - 1])
-
-
 cdef inline void prefetch_group_links(const GroupGraph* graph, Py_ssize_t group) noexcept nogil:
     cdef Py_ssize_t at
     page = &graph.pages[group]
-    for at in range(page.count):
-        prefetch(&graph.links[page.links[at]])
-        prefetch(&graph.rating[page.links[at]])
+    while page != NULL:
+        for at in range(page.count):
+            prefetch(&graph.links[page.links[at]])
+        page = page.next
 
 
 cdef inline int32_t least_link(const GroupGraph* graph, int32_t group) noexcept nogil:

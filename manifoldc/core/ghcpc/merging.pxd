@@ -14,8 +14,8 @@ from manifoldc.core.ghcpc.branches cimport (
     find_outer_seams, nth_branch, prefetch_branch,
 )
 from manifoldc.core.ghcpc.group_graph cimport (
-    WELLS_AHEAD, GroupGraph, contract_link, far_group, gamma_squared, graph_of_wells, least_link,
-    prefetch_group_links, prefetch_page, rate_links, start_group,
+    GroupGraph, contract_link, far_group, gamma_squared, graph_of_wells, least_link,
+    prefetch_group_links, rate_links, start_group,
 )
 from manifoldc.core.ghcpc.islands cimport Islands
 from manifoldc.core.ghcpc.links cimport Links
@@ -94,6 +94,9 @@ cdef inline int32_t make_branch(MergeJob* job, int32_t link_number, int32_t grou
 cdef inline void merge_along(
     MergeJob* job, int32_t link, int32_t group, Block* block
 ) noexcept nogil:
+    # The two groups' links come from memory while their branch is described.
+    prefetch_group_links(&job.graph, group)
+    prefetch_group_links(&job.graph, far_group(&job.graph, link, group))
     cdef int32_t light = make_branch(job, link, group)
     job.made[block.first + block.n_made] = <int32_t>job.tree.n_wells + light
     block.n_made += 1
@@ -173,18 +176,6 @@ cdef inline Py_ssize_t list_active_groups(MergeJob* job, const Block* block) noe
     return count
 
 
-cdef inline void prefetch_groups(
-    const MergeJob* job, const int32_t* groups, Py_ssize_t count
-) noexcept nogil:
-    """Ask for all that merging will read. A chain would wait for each part of it in turn."""
-    cdef Py_ssize_t at
-    for at in range(count):
-        prefetch_page(&job.graph, groups[at])
-        prefetch_branch(&job.tree, job.branch_of[groups[at]])
-        prefetch_branch(&job.tree, job.tree.n_wells + groups[at])
-        prefetch_group_links(&job.graph, groups[max(at - WELLS_AHEAD, 0)])
-
-
 cdef inline void merge_block(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
@@ -196,8 +187,6 @@ cdef inline void merge_block(
     if job.is_first_round:
         start_block(job, &block)
     cdef Py_ssize_t n_active = list_active_groups(job, &block)
-    if not job.is_first_round:
-        prefetch_groups(job, job.active + first, n_active)
     while n_active > 0 and not block.is_cancelled:
         n_active = sweep_groups(job, n_active, &block)
     job.n_made[first] = <int32_t>block.n_made

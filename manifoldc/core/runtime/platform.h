@@ -262,9 +262,9 @@ static inline int shared_replace(int32_t *target, int32_t seen, int32_t value) {
     return _InterlockedCompareExchange((volatile long *)target, value, seen) == seen;
 }
 
-static inline int lowest_bit(unsigned bits) {
+static inline int lowest_bit(uint64_t bits) {
     unsigned long position;
-    _BitScanForward(&position, bits);
+    _BitScanForward64(&position, bits);
     return (int)position;
 }
 
@@ -308,8 +308,8 @@ static inline int shared_replace(int32_t *target, int32_t seen, int32_t value) {
     return __sync_bool_compare_and_swap(target, seen, value);
 }
 
-static inline int lowest_bit(unsigned bits) {
-    return __builtin_ctz(bits);
+static inline int lowest_bit(uint64_t bits) {
+    return __builtin_ctzll(bits);
 }
 
 static inline int bit_length(uint64_t bits) {

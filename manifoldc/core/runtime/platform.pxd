@@ -69,6 +69,6 @@ cdef extern from "runtime/platform.h" nogil:
     # Bits
 
     # The position of the lowest set bit. There must be one.
-    int lowest_bit(unsigned bits)
+    int lowest_bit(uint64_t bits)
     # As Python's int.bit_length.
     int bit_length(uint64_t bits)

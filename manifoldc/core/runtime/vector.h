@@ -51,6 +51,8 @@ typedef int32x4_t v_integers;
 #define f_subtract vsubq_f32
 #define f_multiply vmulq_f32
 #define f_any_at_most(a, b) (vmaxvq_u32(vcleq_f32(a, b)) != 0)
+static const uint32_t LANE_BITS[4] = {1, 2, 4, 8};
+#define f_lanes_at_most(a, b) vaddvq_u32(vandq_u32(vcleq_f32(a, b), vld1q_u32(LANE_BITS)))
 
 #define p_load(address) vld2_s16((const int16_t *)(address))
 #define p_splat(address) vld2_dup_s16((const int16_t *)(address))
@@ -90,7 +92,7 @@ typedef __m512i v_pairs;
 #define v_minus_half_bits(bits, a) \
     _mm512_castsi512_pd( \
         _mm512_sub_epi64(_mm512_set1_epi64(bits), _mm512_srli_epi64(_mm512_castpd_si512(a), 1)))
-#define f_any_at_most(a, b) (_mm512_cmp_ps_mask(a, b, _CMP_LE_OQ) != 0)
+#define f_lanes_at_most(a, b) ((unsigned)_mm512_cmp_ps_mask(a, b, _CMP_LE_OQ))
 #define p_load _mm512_loadu_si512
 #define X86_STORE _mm512_storeu_si512
 #define X86_ODD_WORDS(a, b) \
@@ -115,7 +117,7 @@ typedef __m256i v_pairs;
 #define v_minus_half_bits(bits, a) \
     _mm256_castsi256_pd( \
         _mm256_sub_epi64(_mm256_set1_epi64x(bits), _mm256_srli_epi64(_mm256_castpd_si256(a), 1)))
-#define f_any_at_most(a, b) (_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ)) != 0)
+#define f_lanes_at_most(a, b) ((unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ)))
 #define p_load(address) _mm256_loadu_si256((const __m256i *)(address))
 #define X86_STORE(address, a) _mm256_storeu_si256((__m256i *)(address), a)
 #define X86_ODD_WORDS(a, b) \
@@ -142,7 +144,7 @@ typedef __m128i v_pairs;
 #define v_lanes_at_most(a, b) ((unsigned)_mm_movemask_pd(_mm_cmple_pd(a, b)))
 #define v_minus_half_bits(bits, a) \
     _mm_castsi128_pd(_mm_sub_epi64(_mm_set1_epi64x(bits), _mm_srli_epi64(_mm_castpd_si128(a), 1)))
-#define f_any_at_most(a, b) (_mm_movemask_ps(_mm_cmple_ps(a, b)) != 0)
+#define f_lanes_at_most(a, b) ((unsigned)_mm_movemask_ps(_mm_cmple_ps(a, b)))
 #define p_load(address) _mm_loadu_si128((const __m128i *)(address))
 #define X86_STORE(address, a) _mm_storeu_si128((__m128i *)(address), a)
 #define X86_ODD_WORDS(a, b) \
@@ -183,6 +185,7 @@ typedef v_pairs v_integers;
 #define f_maximum X86(max_ps)
 #define f_subtract X86(sub_ps)
 #define f_multiply X86(mul_ps)
+#define f_any_at_most(a, b) (f_lanes_at_most(a, b) != 0)
 
 #define p_splat(address) X86(set1_epi32)(*(address))
 

@@ -51,6 +51,7 @@ cdef extern from "runtime/vector.h" nogil:
     Floats subtract_floats "f_subtract"(Floats, Floats)
     Floats multiply_floats "f_multiply"(Floats, Floats)
     bint any_float_at_most "f_any_at_most"(Floats a, Floats b)
+    unsigned float_lanes_at_most "f_lanes_at_most"(Floats a, Floats b)
 
     # 2 * WIDTH pairs of 16-bit integers. In memory, a pair is one int32_t.
     ctypedef struct Pairs "v_pairs":

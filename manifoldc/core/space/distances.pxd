@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t
 
 from manifoldc.core.runtime.parallel cimport ceil_div
 from manifoldc.core.runtime.vector cimport (
-    WIDTH, Vector, add, any_at_most, load, maximum, minimum, multiply, splat, store, subtract,
+    WIDTH, Vector, add, lanes_at_most, load, maximum, minimum, multiply, splat, store, subtract,
 )
 from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.kdtree cimport LANES
@@ -241,10 +241,10 @@ cdef inline Vector measure_node_box(
     return total
 
 
-cdef inline bint reaches_open_box(
+cdef inline unsigned reaches_open_box(
     const double* queries, const double* bound, const double* node_box, Py_ssize_t dims
 ) noexcept nogil:
-    """Tell whether `measure_node_box` is within some lane's bound, for plain squares.
+    """Return a bit for each lane that has `measure_node_box` within its bound, for plain squares.
 
     A square needs no absolute offset, so this saves a step on each axis, and all the lanes share
     one reading of the box.
@@ -252,7 +252,7 @@ cdef inline bint reaches_open_box(
     cdef Vector total[TILE_VECTORS]
     cdef Py_ssize_t axis
     cdef int part
-    cdef bint reaches = False
+    cdef unsigned reaches = 0
     for part in range(LANES // WIDTH):
         total[part] = empty_total()
     for axis in range(dims):
@@ -263,5 +263,5 @@ cdef inline bint reaches_open_box(
             offset = subtract(query, minimum(maximum(query, low), high))
             total[part] = add(total[part], multiply(offset, offset))
     for part in range(LANES // WIDTH):
-        reaches |= any_at_most(total[part], load(bound + part * WIDTH))
+        reaches |= lanes_at_most(total[part], load(bound + part * WIDTH)) << part * WIDTH
     return reaches

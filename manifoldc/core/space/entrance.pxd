@@ -16,10 +16,10 @@ from manifoldc.core.runtime.checks cimport check_weights
 from manifoldc.core.runtime.memory cimport (
     alloc, alloc_doubles, alloc_flags, alloc_indices, alloc_range, mark_scratch, release_scratch,
 )
-from manifoldc.core.runtime.parallel cimport parallel_ranges
+from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
 from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
 from manifoldc.core.runtime.progress cimport interrupted
-from manifoldc.core.runtime.sort cimport SortItem, sort_items, sort_key
+from manifoldc.core.runtime.sort cimport SortItem, sort_items, sort_key, sort_run
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.box cimport read_cell
 from manifoldc.core.space.cell cimport is_periodic, is_slanted
@@ -37,7 +37,7 @@ from manifoldc.core.space.sphere cimport is_on_sphere
 from manifoldc.core.space.stored_rows cimport StoredRows, is_borrowed, own_rows, stored_value
 
 cdef enum:
-    # A task gathers the rows of this many points. Chosen by timing.
+    # A task sorts or gathers about this many rows. Chosen by timing.
     DEDUPLICATE_TASK_SIZE = 4096
 
 
@@ -56,6 +56,15 @@ cdef struct Rows:  # how the caller's rows map to the points
     int32_t* order  # the rows by their coordinates; those of weight zero come last
     int32_t* point  # the point that each row is part of; for a row of weight zero, the nearest
     double* key  # for each row of weight zero, the key to that point
+
+
+cdef struct RunSortJob:
+    SortItem* items
+    SortItem* spare
+    const uint8_t* starts_run
+    const StoredRows* table
+    Py_ssize_t column
+    double offset
 
 
 cdef struct DeduplicateJob:
@@ -139,20 +148,49 @@ cdef inline void list_weighted_rows(
     rows.n_weighted = n_weighted
 
 
+cdef inline void sort_short_runs(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    """Give the items in [first, stop) their keys, and sort the runs that lie wholly among them."""
+    job = <RunSortJob*>context
+    cdef Py_ssize_t start = -1
+    cdef Py_ssize_t i
+    cdef double value
+    items = job.items
+    for i in range(first, stop):
+        if not (job.starts_run[i] and job.starts_run[i + 1]):
+            value = stored_value(job.table, items[i].index, job.column)
+            items[i].key = sort_key(value + job.offset)
+    for i in range(first, stop + 1):
+        if job.starts_run[i]:
+            if start >= 0 and i - start > 1:
+                sort_run(items + start, job.spare + start, i - start)
+            start = i
+
+
 cdef inline void sort_within_runs(
     Workspace* ws, SortItem* items, Py_ssize_t count, const uint8_t* starts_run,
     const StoredRows* table, Py_ssize_t column, double offset,
 ) noexcept nogil:
     """Sort each run by a column plus an offset. `items` has `count` spare places after its own."""
-    cdef Py_ssize_t i, stop
-    cdef Py_ssize_t first = 0
-    for stop in range(1, count + 1):
-        if starts_run[stop]:
-            if stop - first > 1:
-                for i in range(first, stop):
-                    items[i].key = sort_key(offset + stored_value(table, items[i].index, column))
-                sort_items(ws, items + first, items + count + first, stop - first)
-            first = stop
+    cdef Py_ssize_t first, task
+    cdef Py_ssize_t done = 0
+    cdef RunSortJob job = RunSortJob(
+        items=items, spare=items + count, starts_run=starts_run, table=table, column=column,
+        offset=offset,
+    )
+    parallel_ranges(ws, sort_short_runs, &job, count, DEDUPLICATE_TASK_SIZE)
+    # What is left is the runs that cross from one task into the next.
+    for task in range(1, ceil_div(count, DEDUPLICATE_TASK_SIZE)):
+        first = task * DEDUPLICATE_TASK_SIZE
+        if first < done or starts_run[first] or failed(ws):
+            continue
+        done = first
+        while not starts_run[done]:
+            done += 1
+        while not starts_run[first]:
+            first -= 1
+        sort_items(ws, items + first, job.spare + first, done - first)
 
 
 cdef inline Py_ssize_t split_runs(

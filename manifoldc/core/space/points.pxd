@@ -11,6 +11,7 @@ from manifoldc.core.space.kdtree cimport (
     LANES, BoundsJob, TreeBuildJob, TreeNode, bound_nodes, build_kdtree, node_count,
 )
 from manifoldc.core.space.metric cimport ALWAYS_EXACT, APPROXIMATE, Space, keys_are_plain_squares
+from manifoldc.core.space.narrow_screen cimport narrow_screen
 from manifoldc.core.space.screen cimport SCREEN_MAX_DIMS, SCREEN_MIN_DIMS, Screen, build_screen
 from manifoldc.core.space.search_graph cimport (
     LEAST_BEAM, SearchGraph, alloc_search_graph, walks_repay,
@@ -190,6 +191,7 @@ cdef inline void add_screen(Workspace* ws, Points* points) noexcept nogil:
     space = &points.space
     if keys_are_plain_squares(space) and SCREEN_MIN_DIMS <= space.dims <= SCREEN_MAX_DIMS:
         build_screen(ws, &points.screen, &points.rows, padded_count(points.count))
+        narrow_screen(ws, &points.screen, padded_count(points.count))
         if may_approximate(space, points.count, 1):
             points.graph = alloc_search_graph(ws, points.count)
 

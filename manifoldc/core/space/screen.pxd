@@ -16,12 +16,12 @@ The pairs that pass are measured in float64.
 """
 
 from libc.math cimport fabs, frexp, ldexp, sqrt
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
 from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
-from manifoldc.core.runtime.platform cimport lowest_bit, prefetch
+from manifoldc.core.runtime.platform cimport prefetch
 from manifoldc.core.runtime.sort cimport SortItem, sort_key, sort_run
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Floats, Integers, add, add_products, any_float_at_most, load, load_floats, load_pairs,
@@ -43,6 +43,8 @@ cdef enum:
     SCREEN_SAMPLE_SIZE = LANES - 1
     # The steps in a row's norm: the largest 16-bit integer.
     STEPS_PER_NORM = 32767
+    # The kernels flag up to this many points at once, with a bit for each.
+    MOST_FLAGS = 64
     # A tile is WIDTH points by all the lanes. Its sums are this many vectors, at any WIDTH.
     SCREEN_TILE_VECTORS = LANES // 2
     # A long sum is split in this many, which are a whole number of vectors on every processor.
@@ -82,11 +84,17 @@ cdef struct CopyNorm:  # of a row's copy
     float half_square  # half of the squared norm, less its share of float32's error
 
 
+cdef struct LeafNorms:  # the same, of a leaf's points
+    float step[LANES]
+    float half_square[LANES]
+
+
 cdef struct ScreenQueries:
     float step[LANES]
     float half_square[LANES]
     float threshold[LANES]  # the least a·b - |b|² / 2 of a point b within the bound of query a
     int32_t* codes  # pairs by LANES
+    unsigned reaching  # a bit for each lane whose bound reaches the leaf at hand
 
 
 cdef struct Screen:
@@ -95,7 +103,9 @@ cdef struct Screen:
     unsigned (*score_listed)(
         const Screen*, const ScreenQueries*, const int32_t*, float*
     ) noexcept nogil
-    unsigned (*flag_near)(const Screen*, const ScreenQueries*, Py_ssize_t) noexcept nogil
+    uint64_t (*flag_near)(
+        const Screen*, const ScreenQueries*, Py_ssize_t, Py_ssize_t
+    ) noexcept nogil
     Py_ssize_t dims
     Py_ssize_t n_pairs  # of axes
     StoredRows rows  # the points' exact coordinates
@@ -104,6 +114,9 @@ cdef struct Screen:
     # Points by pairs. A code holds the steps along two axes, 16 bits each. NULL with no screen.
     int32_t* codes
     CopyNorm* norms  # of each point
+    # These two are only for narrow_screen.pxd.
+    int32_t* leaf_codes  # leaves by pairs by LANES
+    LeafNorms* leaf_norms
 
 
 # Quantizing
@@ -306,17 +319,17 @@ cdef inline Floats score_of(
     return subtract_floats(score, splat_float(norm.half_square))
 
 
-cdef inline unsigned flag_near_points(
-    const Screen* screen, const ScreenQueries* queries, Py_ssize_t first
+cdef inline uint64_t flag_near_points(
+    const Screen* screen, const ScreenQueries* queries, Py_ssize_t first, Py_ssize_t n_leaves
 ) noexcept nogil:
-    """Return a bit for each point of the leaf at `first` that may be within some lane's bound."""
+    """Return a bit for each point of some leaves that may be within some lane's bound."""
     cdef Integers dot[SCREEN_TILE_VECTORS]
     cdef const int32_t* rows[LANES]
     cdef Py_ssize_t n_pairs = screen.n_pairs
     cdef Py_ssize_t tile, pair, point
     cdef int slot
-    cdef unsigned flags = 0
-    for tile in range(LANES // WIDTH):
+    cdef uint64_t flags = 0
+    for tile in range(n_leaves * LANES // WIDTH):
         for point in range(WIDTH):
             rows[point] = screen.codes + (first + tile * WIDTH + point) * n_pairs
         for slot in range(SCREEN_TILE_VECTORS):
@@ -328,7 +341,7 @@ cdef inline unsigned flag_near_points(
             point = tile * WIDTH + tile_point(slot)
             score = score_of(dot[slot], queries, tile_lane(slot), screen.norms + first + point)
             threshold = load_floats(queries.threshold + tile_lane(slot))
-            flags |= <unsigned>any_float_at_most(threshold, score) << point
+            flags |= <uint64_t>any_float_at_most(threshold, score) << point
     return flags
 
 
@@ -363,20 +376,3 @@ cdef inline unsigned score_listed_points(
             threshold = load_floats(queries.threshold + tile_lane(slot))
             flags |= <unsigned>any_float_at_most(threshold, score) << point
     return flags
-
-
-cdef inline Py_ssize_t screen_leaf(
-    const Screen* screen, const ScreenQueries* queries, Py_ssize_t first, Py_ssize_t stop,
-    int32_t* passed,
-) noexcept nogil:
-    """List the points of the leaf at `first` that may be within some lane's bound.
-
-    Return how many there are. Those from `stop` on are padding, and do not count.
-    """
-    cdef Py_ssize_t count = 0
-    cdef unsigned flags = screen.flag_near(screen, queries, first)
-    while flags:
-        passed[count] = <int32_t>first + lowest_bit(flags)
-        count += passed[count] < stop
-        flags &= flags - 1  # This clears the lowest set bit.
-    return count

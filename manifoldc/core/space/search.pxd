@@ -17,11 +17,14 @@ plain one. A key is exact if it is within its lane's bound, and may otherwise be
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.stdint cimport UINT64_MAX, int32_t, uint64_t
 
 from manifoldc.core.runtime.memory cimport alloc_doubles
-from manifoldc.core.runtime.parallel cimport worker_count
-from manifoldc.core.runtime.vector cimport WIDTH, Vector, any_at_most, if_less, load, splat
+from manifoldc.core.runtime.parallel cimport ceil_div, worker_count
+from manifoldc.core.runtime.platform cimport lowest_bit
+from manifoldc.core.runtime.vector cimport (
+    WIDTH, Vector, any_at_most, if_less, lanes_at_most, load, splat,
+)
 from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.distances cimport (
@@ -35,7 +38,7 @@ from manifoldc.core.space.kdtree cimport LANES, TreeNode, is_tree_leaf
 from manifoldc.core.space.metric cimport keys_are_plain_squares
 from manifoldc.core.space.points cimport Points, has_screen
 from manifoldc.core.space.screen cimport (
-    ScreenQueries, quantize_query, screen_leaf, set_screen_thresholds,
+    MOST_FLAGS, ScreenQueries, quantize_query, set_screen_thresholds,
 )
 from manifoldc.core.space.slanted_distances cimport (
     measure_images, measure_node_image, measure_slanted,
@@ -45,8 +48,12 @@ from manifoldc.core.space.stored_rows cimport RowView, is_borrowed, view_doubles
 cdef enum:
     # The stack holds a node for each level, and a tree of 2 ** 31 points has 28 levels.
     SEARCH_STACK_SIZE = 40
-    # With a screen, a block grows by a leaf for every this many dimensions. Chosen by timing.
+    # With a screen, a block has this many leaves, and one more for every this many dimensions.
+    # Chosen by timing.
+    SCREENED_BLOCK_LEAVES = 6
     DIMS_PER_BLOCK_LEAF = 3
+    # A screen passes few points, so a batch waits for this many. Chosen by timing.
+    LEAST_SCREENED_BATCH = 8
     # Up to this many dimensions, the tree excludes enough that a group's search is short.
     SHORT_SEARCH_DIMS = 4
     # A task of short searches takes one more group of queries for every this many points, up to a
@@ -96,6 +103,9 @@ cdef struct Search:
     # The points in [block_next, block_stop) are what is left of the block at hand.
     Py_ssize_t block_next
     Py_ssize_t block_stop
+    # A bit for each point from `first_passed` on that has passed the screen, and is in no batch yet.
+    uint64_t passed
+    Py_ssize_t first_passed
     Py_ssize_t batch_size
     Py_ssize_t n_reached  # the points of all the blocks so far, as a measure of the work done
     LiveImages live  # only in a slanted cell
@@ -122,7 +132,7 @@ cdef inline Py_ssize_t search_block_size(const Points* points) noexcept nogil:
     if points.space.matrix.start != NULL:  # A bounding box of row numbers says nothing.
         return points.count
     if has_screen(points):
-        return LANES * (1 + points.space.dims // DIMS_PER_BLOCK_LEAF)
+        return LANES * (SCREENED_BLOCK_LEAVES + points.space.dims // DIMS_PER_BLOCK_LEAF)
     return LANES
 
 
@@ -193,6 +203,7 @@ cdef inline void start_search(Search* search) noexcept nogil:
     search.stack_size = 0
     search.block_next = 0
     search.block_stop = 0
+    search.passed = 0
     search.n_reached = 0
     while not is_tree_leaf(&search.points.nodes[index]):
         index = enter_nearer_child(search, index)
@@ -211,11 +222,11 @@ cdef inline Vector unless_excluded(
     return if_less(splat(tags.low), load(search.excluded_low + lane), key, if_any_above)
 
 
-cdef inline bint node_is_wanted(const Search* search, Py_ssize_t index) noexcept nogil:
-    """Tell whether a node may hold a point that some lane wants."""
+cdef inline unsigned lanes_wanting(const Search* search, Py_ssize_t index) noexcept nogil:
+    """Return a bit for each lane that may want one of a node's points."""
     cdef Py_ssize_t part, lane
     cdef Vector key = splat(0)
-    cdef bint wanted = False
+    cdef unsigned wanted = 0
     points = search.points
     node_box = points.boxes + 2 * points.space.dims * index
     if search.is_plain:  # Given the number of axes, the compiler unrolls the loop over them.
@@ -230,25 +241,36 @@ cdef inline bint node_is_wanted(const Search* search, Py_ssize_t index) noexcept
             key = measure_node_box(&points.space, search.queries + lane, node_box)
         if search.node_tags != NULL:
             allowed_key = unless_excluded(search, lane, key, search.node_tags[index])
-            wanted |= any_at_most(allowed_key, load(search.bound + lane))
+            wanted |= lanes_at_most(allowed_key, load(search.bound + lane)) << lane
         else:
-            wanted |= any_at_most(key, load(search.bound + lane))
+            wanted |= lanes_at_most(key, load(search.bound + lane)) << lane
     return wanted
+
+
+cdef inline bint is_block(const Search* search, Py_ssize_t index) noexcept nogil:
+    node = &search.points.nodes[index]
+    return node.stop - node.first <= search.block_size
 
 
 cdef inline bint next_block(Search* search) noexcept nogil:
     """Walk on to the next block that some lane wants, and tell whether there was one."""
     cdef Py_ssize_t index
+    cdef unsigned lanes
     while search.stack_size > 0:
         index = pop_node(search)
-        while node_is_wanted(search, index):
+        lanes = lanes_wanting(search, index)
+        if lanes != 0 and not is_block(search, index):
+            # The nearer child of a wanted node is seldom unwanted, so only the block is tested.
+            while not is_block(search, index):
+                index = enter_nearer_child(search, index)
+            lanes = lanes_wanting(search, index)
+        if lanes != 0:
             node = &search.points.nodes[index]
-            if node.stop - node.first <= search.block_size:
-                search.block_next = node.first
-                search.block_stop = node.stop
-                search.n_reached += node.stop - node.first
-                return True
-            index = enter_nearer_child(search, index)
+            search.quantized.reaching = lanes
+            search.block_next = node.first
+            search.block_stop = node.stop
+            search.n_reached += node.stop - node.first
+            return True
     return False
 
 
@@ -358,16 +380,31 @@ cdef inline bint next_slanted_batch(Search* search) noexcept nogil:
 # The next batch
 
 
-cdef inline Py_ssize_t list_screened_points(Search* search) noexcept nogil:
-    """A screen may pass few points of a leaf, so leaves are added until there is a whole tile."""
-    cdef Py_ssize_t count = 0
+cdef inline void screen_next_leaves(Search* search) noexcept nogil:
+    """Flag the points that pass the screen, among the next few leaves of the block."""
     screen = &search.points.screen
-    set_screen_thresholds(screen, &search.quantized, search.bound)
-    while count < MAX_TILE_POINTS and has_leaf_left(search):
-        count += screen_leaf(
-            screen, &search.quantized, search.block_next, search.block_stop, search.batch + count
-        )
-        search.block_next += LANES
+    cdef Py_ssize_t count = min(search.block_stop - search.block_next, <Py_ssize_t>MOST_FLAGS)
+    search.passed = screen.flag_near(
+        screen, &search.quantized, search.block_next, ceil_div(count, LANES)
+    )
+    search.passed &= UINT64_MAX >> (MOST_FLAGS - count)  # The rest are padding.
+    search.first_passed = search.block_next
+    search.block_next += count
+
+
+cdef inline Py_ssize_t list_screened_points(Search* search) noexcept nogil:
+    """List up to a leaf's worth of the points that pass the screen, and count them."""
+    cdef Py_ssize_t count = 0
+    set_screen_thresholds(&search.points.screen, &search.quantized, search.bound)
+    while count < LANES:
+        if search.passed != 0:
+            search.batch[count] = <int32_t>search.first_passed + lowest_bit(search.passed)
+            search.passed &= search.passed - 1  # This clears the lowest set bit.
+            count += 1
+        elif count < LEAST_SCREENED_BATCH and has_leaf_left(search):
+            screen_next_leaves(search)
+        else:
+            break
     return count
 
 
