@@ -80,9 +80,10 @@ def test_a_hub_does_not_hide_the_other_neighbours():
     assert recalls(X).mean() >= 0.95
 
 
-@pytest.mark.parametrize("distance", [3, 30, 1e15])
-def test_small_far_groups_find_each_other(distance):
-    rng = np.random.default_rng(1)
+@pytest.mark.parametrize("distance", [2, 3, 30, 1e15])
+@pytest.mark.parametrize("seed", range(6))
+def test_small_far_groups_find_each_other(distance, seed):
+    rng = np.random.default_rng(seed)
     sizes = [2, 3, 5, 8, 13, 20, 40] * 4
     group = np.repeat(np.arange(len(sizes)), sizes)
     far = distance * rng.normal(size=(len(sizes), 33))[group]

@@ -192,6 +192,7 @@ cdef inline void number_groups(
         return
     flatten_sets(job.sets, grid.count)
     groups.count = list_lowest_points(job, number, items)
+    starts_run[0] = True
     starts_run[groups.count] = True
     for axis in range(GRID_AXES - grid.dims, GRID_AXES):
         if n_runs < groups.count:

@@ -19,7 +19,7 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 cdef enum:
     # This is a whole number of batches, and some microseconds of work.
-    BRANCHES_PER_TASK = 64
+    BRANCHES_PER_TASK = 128
     # A branch that grows well by well is looked at this many times as its mass grows by e.
     LOOKS_PER_LOG_MASS = 12
 

@@ -23,8 +23,8 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed
 cdef enum:
     NOTE_SIZE = 32
     N_ROUNDS = 3
-    # This is a few microseconds of work.
-    BATCHES_PER_TASK = 4
+    # On less than this, passing the notes between cores costs more than it saves.
+    BATCHES_PER_TASK = 16
 
 
 cdef struct Note:
@@ -109,13 +109,15 @@ cdef inline void give_verdicts(
 cdef inline void pass_notes(const ContextJob* job) noexcept nogil:
     """Show each candidate its relatives' notes."""
     cdef Py_ssize_t i
+    cdef Note blank
     items = job.candidates.items
+    memset(&blank, 0, sizeof(Note))
     for i in range(job.candidates.count):
         relatives = &job.relatives[i]
-        memset(relatives, 0, sizeof(Relatives))
         relatives.own = job.notes[i]
+        relatives.parent = job.notes[items[i].parent] if items[i].parent >= 0 else blank
+        relatives.children = blank
         if items[i].parent >= 0:
-            relatives.parent = job.notes[items[i].parent]
             add_note(
                 &job.relatives[items[i].parent].children,
                 &job.notes[i],

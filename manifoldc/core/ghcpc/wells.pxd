@@ -12,7 +12,7 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 cdef enum:
     # A well has about six points, so this is a task of a few microseconds.
-    WELLS_PER_TASK = 32
+    WELLS_PER_TASK = 128
 
 
 cdef struct Group:  # a well, or several that have merged

@@ -59,7 +59,7 @@ cdef extern from *:
     const double STALLED_MISSES
     # The rounds are given up before they would take this share of the exact search's time.
     const double MOST_WORK_SHARE
-    # A point is lonely if the key to its last neighbour is this many times that neighbour's own.
+    # A point is lonely if the key to its last neighbour is this many times that of a neighbour.
     const double LONELY_KEY_RATIO
 
 
@@ -179,8 +179,12 @@ cdef inline double missed_share(const Draft* draft, const RecallCheck* check) no
 
 
 cdef inline bint is_lonely(const Draft* draft, Py_ssize_t point) noexcept nogil:
-    cdef Py_ssize_t last = draft.near[point * draft.width + draft.k]
-    return draft.last_key[point] > LONELY_KEY_RATIO * draft.last_key[last]
+    """Any neighbour may show it. The last alone would not, if that lies far out too."""
+    cdef Py_ssize_t place
+    cdef float least = draft.last_key[point]
+    for place in range(draft.k + 1):
+        least = min(least, draft.last_key[draft.near[point * draft.width + place]])
+    return draft.last_key[point] > LONELY_KEY_RATIO * least
 
 
 cdef inline void revisit_lonely_points(Workspace* ws, Draft* draft) noexcept nogil:

@@ -31,9 +31,9 @@ cdef enum:
     # Coordinates are fetched this many at a time, so that a loop of its own can round them.
     GATHERED_VALUES = 256
     # One task builds a whole subtree of up to this many points, whose rows then stay in the cache.
-    # Smaller trees are still halved this often, so that threads can share them.
     SUBTREE_TASK_SIZE = 4096
-    LEAST_SHARED_LEVELS = 2
+    # A tree of more than this many is halved at least twice first, so that threads can share it.
+    LEAST_SHARED_TREE = 1024
     # A task bounds the leaves among this many nodes. Chosen by timing.
     BOUNDS_TASK_SIZE = 256
 
@@ -287,7 +287,7 @@ cdef inline void build_kdtree(Workspace* ws, TreeBuildJob* job, Py_ssize_t count
     for i in range(ceil_div(count, LANES) * LANES):
         job.order[i] = <int32_t>min(i, count - 1)
     job.nodes[0] = unsplit_node(0, <int32_t>count)
-    job.last_level = LEAST_SHARED_LEVELS if count > LANES << LEAST_SHARED_LEVELS else 0
+    job.last_level = 2 if count > LEAST_SHARED_TREE else 0
     while (count >> job.last_level) > SUBTREE_TASK_SIZE:
         job.last_level += 1
     for level in range(job.last_level + 1):
