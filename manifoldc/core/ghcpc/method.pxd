@@ -14,14 +14,14 @@ from manifoldc.core.ghcpc.islands cimport (
     LEAST_GROUP_ROWS, Parts, find_islands, find_parts, unite_touching,
 )
 from manifoldc.core.ghcpc.knots cimport add_crowded_knots, find_knots
-from manifoldc.core.ghcpc.landscape cimport Landscape, find_radii, recycle_lists
+from manifoldc.core.ghcpc.landscape cimport Landscape, Texture, find_radii, recycle_lists
 from manifoldc.core.ghcpc.limits cimport apply_limits
 from manifoldc.core.ghcpc.links cimport Link, Links, link_wells
 from manifoldc.core.ghcpc.local_potential cimport compute_local_potential
 from manifoldc.core.ghcpc.membership cimport assign_wells
 from manifoldc.core.ghcpc.merging cimport merge_wells
 from manifoldc.core.ghcpc.partition cimport (
-    Partition, carry_back, declare_noise, make_partition, partition_of_one,
+    Partition, carry_back, declare_noise, make_partition, partition_of_one, place_points,
 )
 from manifoldc.core.ghcpc.piles cimport (
     flag_all_piles, flag_lone_piles, is_a_few_piles, make_clusters_of_piles,
@@ -181,6 +181,8 @@ cdef inline Partition choose_partition(Workspace* ws, Terrain* terrain) noexcept
     recycle(ws, terrain.links.items, contacts.count * sizeof(Link))
     terrain.holds_no_results = True
     partition = make_partition(ws, &members, contacts, score_points(ws, &setting))
+    recycle(ws, terrain.land.texture, terrain.land.points.count * sizeof(Texture))
+    place_points(ws, &members, &partition)
     if failed(ws):
         return partition
 

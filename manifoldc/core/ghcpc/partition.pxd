@@ -267,6 +267,33 @@ cdef inline Partition alloc_partition(Workspace* ws, const Points* points) noexc
     return partition
 
 
+cdef inline Partition make_partition(
+    Workspace* ws, const Membership* members, const Contacts* contacts, PointScores scores
+) noexcept nogil:
+    """Return all of a partition but what `place_points` adds."""
+    cdef Py_ssize_t cluster
+    cdef Partition partition
+    memset(&partition, 0, sizeof(Partition))
+    partition.points = members.wells.land.points
+    partition.n_clusters = members.n_clusters
+    partition.scores = scores
+    partition.sureness = <float*>alloc(ws, members.n_clusters, sizeof(float))
+    partition.joins.items = <Join*>alloc(ws, members.wells.count, sizeof(Join))
+    if failed(ws):
+        return partition
+    for cluster in range(members.n_clusters):
+        verdict = verdict_on(members.candidates, members.candidate[cluster])
+        partition.sureness[cluster] = verdict.match
+
+    since = mark_scratch(ws)
+    joined = new_disjoint_sets(ws, members.wells.count)
+    join_along_tree(ws, members, joined, &partition.joins)
+    join_loose_wells(ws, members, contacts, joined, &partition.joins)
+    release_scratch(ws, since)
+    list_borders(ws, members, contacts, &partition)
+    return partition
+
+
 cdef inline void list_descents(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
@@ -285,32 +312,16 @@ cdef inline void list_descents(
             at += parent[point] != point
 
 
-cdef inline Partition make_partition(
-    Workspace* ws, const Membership* members, const Contacts* contacts, PointScores scores
+cdef inline void place_points(
+    Workspace* ws, const Membership* members, Partition* partition
 ) noexcept nogil:
-    land = members.wells.land
-    cdef Py_ssize_t cluster
-    partition = alloc_partition(ws, land.points)
-    partition.n_clusters = members.n_clusters
-    partition.scores = scores
-    partition.sureness = <float*>alloc(ws, members.n_clusters, sizeof(float))
-    partition.joins.items = <Join*>alloc(ws, members.wells.count, sizeof(Join))
-    if failed(ws):
-        return partition
-    for cluster in range(members.n_clusters):
-        verdict = verdict_on(members.candidates, members.candidate[cluster])
-        partition.sureness[cluster] = verdict.match
-    cdef DescentJob job = DescentJob(members=members, partition=&partition)
-    parallel_ranges(ws, list_descents, &job, land.points.count, DESCENTS_PER_TASK)
-    partition.descents.count = land.points.count - members.wells.count
-
-    since = mark_scratch(ws)
-    joined = new_disjoint_sets(ws, members.wells.count)
-    join_along_tree(ws, members, joined, &partition.joins)
-    join_loose_wells(ws, members, contacts, joined, &partition.joins)
-    release_scratch(ws, since)
-    list_borders(ws, members, contacts, &partition)
-    return partition
+    """Give a partition its labels and its descents."""
+    cdef Py_ssize_t count = partition.points.count
+    cdef DescentJob job = DescentJob(members=members, partition=partition)
+    partition.descents = alloc_edges(ws, count)
+    partition.label = alloc_indices(ws, count)
+    parallel_ranges(ws, list_descents, &job, count, DESCENTS_PER_TASK)
+    partition.descents.count = count - members.wells.count
 
 
 cdef inline Partition partition_of_one(Workspace* ws, const Points* points) noexcept nogil:

@@ -17,7 +17,7 @@ from manifoldc.core.potential.far_field_cells cimport (
     Cell, Forest, build_forest, exchange_with_points, fill_inner_terms, fill_outer_terms, fit_ball,
     square_between,
 )
-from manifoldc.core.potential.pair_kernel cimport PairKernel, pull_ranges
+from manifoldc.core.potential.pair_kernel cimport PairKernel, pull_ranges, steps_within
 from manifoldc.core.runtime.memory cimport alloc
 from manifoldc.core.runtime.parallel cimport parallel_tasks, worker_count
 from manifoldc.core.runtime.progress cimport begin_step
@@ -307,6 +307,7 @@ cdef inline void sum_by_cells(
     cdef FarFieldJob job
     cdef Py_ssize_t n_blocks, round
     job.kernel = kernel[0]
+    job.kernel.n_steps = steps_within(tolerance)
     job.delta = delta
     job.opening = pow(tolerance - FAR_FIELD_ROUNDING, 1.0 / (series.order + 1))
     build_forest(ws, &job.forest, kernel.points, series, sums)

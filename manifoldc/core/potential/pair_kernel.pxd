@@ -22,16 +22,24 @@ from manifoldc.core.space.points cimport Points, coordinates, padded_count
 
 cdef extern from *:
     """
-    #define INVERSE_ROOT_BITS 0x5FE6EB50C7B537A9LL
+    #define INVERSE_ROOT_BITS 0x5FE3FFFF20000000LL
+    #define FIRST_STEP_TERM 2.38924456
+    #define FIRST_STEP_FACTOR 0.703952253
+    #define SECOND_STEP_ERROR 6.4e-7
     """
-    # Taking half of a double's bits from these halves and negates its exponent. The result is
-    # within 3.5% of 1 / sqrt.
+    # Taking half of a double's bits from these halves and negates its exponent, which gives about
+    # 1 / sqrt. With the next two in place of 3 and 1 / 2, one Newton step is then within 6.6e-4.
+    # J. Kadlec found all three.
     const int64_t INVERSE_ROOT_BITS
+    const double FIRST_STEP_TERM
+    const double FIRST_STEP_FACTOR
+    # Each later step squares the error and multiplies it by 1.5. This is what the second leaves.
+    const double SECOND_STEP_ERROR
 
 
 cdef enum:
-    # Each Newton step about squares the error, so this many take 3.5% down to rounding.
-    NEWTON_STEPS = 4
+    # This many steps take the error down to rounding.
+    MOST_NEWTON_STEPS = 4
     # A step waits on its own last product. This many side by side keep the multipliers busy.
     NEWTON_CHAINS = 8
     # A sum across lanes is kept in this many parts, the lanes of the widest vector. There are as
@@ -44,6 +52,17 @@ cdef struct PairKernel:
     DistanceKernel measure
     double* queries  # (leaves, dims, LANES) the coordinates, as `measure` takes them
     double min_key  # delta, as a key
+    int n_steps  # of Newton's method, for an inverse root
+
+
+cdef inline int steps_within(double tolerance) noexcept nogil:
+    """Return the fewest Newton steps that keep every pull within a relative tolerance."""
+    cdef double error = SECOND_STEP_ERROR
+    cdef int n_steps = 2
+    while n_steps < MOST_NEWTON_STEPS and 1.5 * error > tolerance:  # The rest is for rounding.
+        error *= 1.5 * error
+        n_steps += 1
+    return n_steps
 
 
 cdef inline PairKernel make_pair_kernel(
@@ -55,6 +74,7 @@ cdef inline PairKernel make_pair_kernel(
     kernel.points = points
     kernel.measure = kernel_for(&points.space)
     kernel.min_key = key_of(&points.space, delta)
+    kernel.n_steps = MOST_NEWTON_STEPS
     kernel.queries = alloc_doubles(ws, padded_count(points.count) * dims)
     if failed(ws):
         return kernel
@@ -75,21 +95,24 @@ cdef inline double sum_stripes(const double* stripes) noexcept nogil:
     return even + odd
 
 
-cdef inline void invert_roots(double* squares, double min_square) noexcept nogil:
+cdef inline void invert_roots(double* squares, double min_square, int n_steps) noexcept nogil:
     """Turn NEWTON_CHAINS vectors into 1 / sqrt(max(square, min_square)), in place.
 
-    The result is within two units in the last place. Newton's multiplications outrun a root and
-    a division, and unlike a processor's own estimate they give the same bits everywhere.
+    With the most steps, the result is within two units in the last place. Multiplications outrun a
+    root and a division, and unlike a processor's own estimate they give the same bits everywhere.
     """
     cdef Vector guess[NEWTON_CHAINS]
     cdef Vector half_square[NEWTON_CHAINS]
-    cdef Vector square, product
+    cdef Vector square, rough, product
     cdef Py_ssize_t chain, _step
     for chain in range(NEWTON_CHAINS):
         square = maximum(load(squares + chain * WIDTH), splat(min_square))
-        guess[chain] = minus_half_bits(INVERSE_ROOT_BITS, square)
+        rough = minus_half_bits(INVERSE_ROOT_BITS, square)
+        product = multiply(multiply(square, rough), rough)
+        rough = multiply(rough, splat(FIRST_STEP_FACTOR))
+        guess[chain] = multiply(rough, subtract(splat(FIRST_STEP_TERM), product))
         half_square[chain] = multiply(square, splat(0.5))
-    for _step in range(NEWTON_STEPS):
+    for _step in range(1, n_steps):
         for chain in range(NEWTON_CHAINS):
             product = multiply(multiply(half_square[chain], guess[chain]), guess[chain])
             guess[chain] = multiply(guess[chain], subtract(splat(1.5), product))
@@ -107,7 +130,7 @@ cdef inline void fill_pulls(
     kernel.measure(points, kernel.queries + leaf * points.space.dims, listed, LANES, tile)
     if points.space.metric == MC_EUCLIDEAN:
         for part in range(LANES * LANES // (NEWTON_CHAINS * WIDTH)):
-            invert_roots(tile + part * NEWTON_CHAINS * WIDTH, kernel.min_key)
+            invert_roots(tile + part * NEWTON_CHAINS * WIDTH, kernel.min_key, kernel.n_steps)
     else:
         for part in range(LANES * LANES // WIDTH):
             key = maximum(load(tile + part * WIDTH), splat(kernel.min_key))
