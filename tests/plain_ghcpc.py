@@ -48,13 +48,20 @@ class Forest:
         return row
 
 
+def edges_between(forest, well):
+    """Return the flux, the pull and the saddle of each edge, under the set of its ends' wells."""
+    near, span, pull = forest.near, forest.span, forest.pull
+    edges = defaultdict(list)
+    for (i, place), j in np.ndenumerate(near):
+        radius, flux = (1 / pull[i] + 1 / pull[j]) / 2, (1 if i in near[j] else 0.1) / forest.k
+        edges[frozenset(well[[i, j]])].append((flux, 1 / radius, max(radius, 3 * span[i, place])))
+    return edges
+
+
 def heights(forest):
     """Merge a connected graph's wells in strict order of gamma, and return the sorted heights."""
-    near, span, pull, well = forest.near, forest.span, forest.pull, forest.well.copy()
-    fill, edges = span[:, :-1].mean(axis=1) / span[:, -1], defaultdict(list)
-    for (i, place), j in np.ndenumerate(near):
-        radius, flux = (1 / pull[i] + 1 / pull[j]) / 2, (1 if i in near[j] else 0.1) / 12
-        edges[frozenset(well[[i, j]])].append((flux, 1 / radius, max(radius, 3 * span[i, place])))
+    span, pull, well = forest.span, forest.pull, forest.well.copy()
+    fill, edges = span[:, :-1].mean(axis=1) / span[:, -1], edges_between(forest, well)
 
     def describe(pair):
         flux, edge_pull, saddle = np.transpose(edges[pair])

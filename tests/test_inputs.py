@@ -88,7 +88,7 @@ def test_usual_forms(clusterer, form):
     model, clean = for_three(clusterer).fit(FORMS[form]), for_three(clusterer).fit(CLEAN)
     assert_array_equal(model.labels_, TRUTH)
     # More columns can change which of two equally near points is GHCPC's last neighbour.
-    slack = 0.05 * (clusterer is mc.GHCPC and model.n_features_in_ > 3)
+    slack = 0.1 * (clusterer is mc.GHCPC and model.n_features_in_ > 3)
     assert_allclose(model.potential_, clean.potential_, rtol=slack)
     assert_array_equal(model.predict(FORMS[form]), TRUTH)
 

@@ -106,6 +106,34 @@ def test_branch_measures(probe, seed):
         assert_allclose([found[name] for name in names], expected, atol=1e-3)
 
 
+@pytest.mark.parametrize(("d", "k"), [(2, 12), (3, 8), (6, 20), (3, 40)])
+def test_contacts_add_up_to_the_edges_between_wells(probe, d, k):
+    """Several tasks share these points, and the longer lists take more than one batch."""
+    X = np.random.default_rng(0).random((700, d))
+    seen = probe.look(X, k)
+    forest = plain_ghcpc.Forest(plain.distances(X), plain.coordinate_order(X), k)
+    edges = plain_ghcpc.edges_between(forest, seen["well"][np.argsort(seen["row"])])
+    contacts = seen["contacts"]
+    pairs = {frozenset([a, b]) for a, b, _ in contacts}
+    assert pairs == {pair for pair in edges if len(pair) == 2}
+    assert len(pairs) < len(contacts)
+    offsets = []
+    for pair in pairs:
+        own = (contacts["a"] == min(pair)) & (contacts["b"] == max(pair))
+        flux, _, saddle = np.transpose(edges[pair])
+        assert_allclose(seen["flux"][own].sum(), flux.sum(), rtol=1e-5)
+        offsets.append(contacts["saddle"][own].min() - np.log(saddle.min()))
+    assert np.ptp(offsets) < 1e-4  # Levels are in the core's own unit of length.
+
+
+def test_merging_in_two_blocks_mostly_equals_merging_in_strict_order(probe):
+    X = np.random.default_rng(0).normal(size=(1100, 2))
+    seen = probe.look(X, 12)
+    assert len(seen["order"]) >= 128
+    found, strict = seen["height"][seen["order"]], plain_ghcpc.heights(plain_forest(X))
+    assert np.mean(np.abs(found[:, None] - strict).min(axis=1) < 1e-4) > 0.9
+
+
 def test_following_chains_mostly_equals_merging_in_strict_order(probe):
     """Gamma is not quite reducible, so the two may differ in a few merges."""
     same = []

@@ -13,7 +13,7 @@ from manifoldc.core.header cimport (
     mc_progress, mc_status, mc_tracker, mc_tracks, mc_workspace,
 )
 from manifoldc.core.model.predictor cimport Predictor, free_predictor
-from manifoldc.core.runtime.arena cimport arena_bytes, free_arena
+from manifoldc.core.runtime.arena cimport free_arena
 from manifoldc.core.runtime.cpu_quota cimport read_cpu_quota
 from manifoldc.core.runtime.platform cimport atomic_get, atomic_set, probe_cpu
 from manifoldc.core.runtime.thread_pool cimport close_pool
@@ -128,7 +128,7 @@ cdef public size_t mc_workspace_bytes(const mc_workspace* workspace) noexcept no
     ws = <const Workspace*>workspace
     if ws == NULL:
         return 0
-    return arena_bytes(&ws.scratch) + arena_bytes(&ws.kept)
+    return ws.scratch.total_size + ws.kept.total_size
 
 
 cdef public void mc_workspace_trim(mc_workspace* workspace) noexcept nogil:

@@ -53,7 +53,7 @@ MEASURES = {
     "cluster": names_in(no_cluster),
 }
 CANDIDATE = np.dtype([("branch", "i4"), ("parent", "i4"), ("mass", "f4")])
-CONTACT = np.dtype([("a", "i4"), ("b", "i4"), ("saddle", "f4"), ("others", "V12")])
+CONTACT = np.dtype([("a", "i4"), ("b", "i4"), ("saddle", "f4"), ("flux", "f4"), ("rest", "V8")])
 
 
 cdef copy_of(const void* values, Py_ssize_t count, dtype):
@@ -142,6 +142,7 @@ cdef dict describe_choice(
         verdicts=copy_verdicts(candidates),
         island=copy_of(candidates.islands.of_well, tree.n_wells, np.int32),
         contacts=copy_of(contacts.items, contacts.count, CONTACT)[["a", "b", "saddle"]],
+        flux=copy_of(contacts.items, contacts.count, CONTACT)["flux"],
     )
 
 

@@ -26,7 +26,7 @@ from manifoldc.core.space.images cimport list_images_within
 from manifoldc.core.space.kdtree cimport LANES, TreeNode, node_count
 from manifoldc.core.space.points cimport Points, coordinates
 from manifoldc.core.space.search cimport (
-    Search, alloc_query_memory, lanes_wanting, measure_slanted_leaf, narrow_images, next_batch,
+    Search, alloc_query_memory, measure_slanted_leaf, narrow_images, next_batch, node_is_wanted,
     open_search, queries_per_task, set_lane_query, start_live_images, start_search,
 )
 
@@ -194,7 +194,7 @@ cdef inline Py_ssize_t images_to_search(
         leaf.search.bound[lane] = job.limit if leaf.root[lane] != root else -1
     if is_slanted(&job.points.space.cell):
         return narrow_images(&leaf.search, index, n_images)
-    return lanes_wanting(&leaf.search, index) != 0
+    return node_is_wanted(&leaf.search, index)
 
 
 cdef inline void link_block(

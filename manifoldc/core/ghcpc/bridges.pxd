@@ -11,7 +11,7 @@ from manifoldc.core.graph.boruvka cimport link_groups
 from manifoldc.core.graph.edges cimport Edges, alloc_edges
 from manifoldc.core.graph.sparse_input cimport link_sparse_groups
 from manifoldc.core.runtime.memory cimport alloc_indices, mark_scratch, release_scratch
-from manifoldc.core.runtime.sets cimport find_set, new_disjoint_sets, unite
+from manifoldc.core.runtime.sets cimport flatten_sets, unite
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.metric cimport span_of
 
@@ -50,12 +50,16 @@ cdef inline void bridge_pieces(
         release_scratch(ws, since)
         return
 
-    sets = new_disjoint_sets(ws, land.points.count)
+    sets = alloc_indices(ws, land.points.count)
+    lowest = alloc_indices(ws, wells.count)  # point of each piece
     bridges = alloc_edges(ws, n_pieces)
     if failed(ws):
         return
+    flatten_sets(pieces, wells.count)
+    for point in reversed(range(land.points.count)):
+        lowest[pieces[land.sites[point].well]] = <int32_t>point
     for point in range(land.points.count):
-        unite(sets, point, wells.root[find_set(pieces, land.sites[point].well)])
+        sets[point] = lowest[pieces[land.sites[point].well]]
     find_bridges(ws, land, sets, &bridges)
     for i in range(bridges.count):
         bridge = bridges.items[i]

@@ -17,8 +17,10 @@ from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.points cimport padded_count
 
 cdef enum:
-    # A task remembers about 2 to this power of the latest pairs of wells.
-    MEMORY_BITS = 11
+    # A task remembers the latest pairs of wells in at most this many slots, and a small task in
+    # this many for each of its points.
+    MOST_PAIR_SLOTS = 2048
+    SLOTS_PER_POINT = 4
     # Edges are asked for this many before their turn.
     EDGES_AHEAD = 512
 
@@ -75,7 +77,8 @@ cdef struct Crossings:  # those of a batch
 cdef struct WellPairs:  # of wells: those of a batch's crossings, and the latest before them
     uint64_t pair[EDGES_PER_BATCH]  # the lower well in the low half, and the higher in the high
     uint32_t slot[EDGES_PER_BATCH]
-    uint64_t latest[1 << MEMORY_BITS]  # in each slot; 0 for none
+    uint64_t latest[MOST_PAIR_SLOTS]  # in each slot; 0 for none
+    uint32_t n_slots
 
 
 cdef inline EdgeBatch before_leaf(const Landscape* land, Py_ssize_t first_point) noexcept nogil:
@@ -98,13 +101,19 @@ cdef inline bint next_edges(
     return batch.first_point < stop_point
 
 
+cdef inline void start_pairs(WellPairs* pairs, Py_ssize_t n_points) noexcept nogil:
+    pairs.n_slots = <uint32_t>min(SLOTS_PER_POINT * n_points, <Py_ssize_t>MOST_PAIR_SLOTS)
+    memset(pairs.latest, 0, pairs.n_slots * sizeof(uint64_t))
+
+
 cdef inline uint64_t pair_of(uint32_t a, uint32_t b) noexcept nogil:
     return <uint64_t>max(a, b) << 32 | min(a, b)
 
 
 cdef inline void set_pair(WellPairs* pairs, Py_ssize_t i, uint32_t a, uint32_t b) noexcept nogil:
     pairs.pair[i] = pair_of(a, b)
-    pairs.slot[i] = (max(a, b) * PAIR_SCRAMBLER + min(a, b)) * PAIR_SCRAMBLER >> (32 - MEMORY_BITS)
+    cdef uint32_t mixed = (max(a, b) * PAIR_SCRAMBLER + min(a, b)) * PAIR_SCRAMBLER
+    pairs.slot[i] = (mixed >> 16) * pairs.n_slots >> 16
 
 
 cdef inline int is_new_pair(WellPairs* pairs, Py_ssize_t i) noexcept nogil:

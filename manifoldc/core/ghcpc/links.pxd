@@ -11,8 +11,8 @@ from libc.string cimport memset
 
 from manifoldc.core.ghcpc.contacts cimport Contact, Contacts
 from manifoldc.core.ghcpc.crossings cimport (
-    MEMORY_BITS, RADIUS_PER_NEAREST, Crossings, WellPairs, before_leaf, is_new_pair, mark_crossings,
-    nearness_of, next_edges, pair_of, read_crossings, weigh_crossings,
+    MOST_PAIR_SLOTS, RADIUS_PER_NEAREST, Crossings, WellPairs, before_leaf, is_new_pair,
+    mark_crossings, nearness_of, next_edges, pair_of, read_crossings, start_pairs, weigh_crossings,
 )
 from manifoldc.core.ghcpc.landscape cimport (
     LEAST_SPAN, Landscape, ShortSpan, level_of, recycle_lists, shortened, widened,
@@ -102,7 +102,7 @@ cdef inline void count_links(
     job = <LinkJob*>context
     cdef WellPairs pairs
     cdef int64_t count = 0
-    memset(pairs.latest, 0, sizeof(pairs.latest))
+    start_pairs(&pairs, stop - first)
     batch = before_leaf(job.land, first)
     while next_edges(job.land, &batch, stop):
         count += mark_crossings(job.land, &batch, &pairs)
@@ -125,12 +125,12 @@ cdef inline void tally_crossings(
     """Meet the pairs of wells just as `count_links` did, and give each new one the next tally."""
     cdef Crossings crossings
     cdef WellPairs pairs
-    cdef int32_t tally_in[1 << MEMORY_BITS]  # of the pair in each slot
+    cdef int32_t tally_in[MOST_PAIR_SLOTS]  # of the pair in each slot
     cdef int32_t n_made = 0
     cdef int32_t is_new, number
     cdef Py_ssize_t i
-    memset(pairs.latest, 0, sizeof(pairs.latest))
-    memset(tally_in, 0, sizeof(tally_in))
+    start_pairs(&pairs, stop - first)
+    memset(tally_in, 0, pairs.n_slots * sizeof(int32_t))
     batch = before_leaf(job.land, first)
     while next_edges(job.land, &batch, stop):
         read_crossings(job.land, &batch, &crossings)

@@ -34,6 +34,8 @@ cdef enum:
     # In a block of fewer wells than this, most groups would wait for those on its rim. One of
     # many more would not stay in the cache.
     SMALLEST_BLOCK = 2048
+    # This many wells still repay being halved, for two threads.
+    LEAST_HALVED_WELLS = 128
     # Each round of blocks is this many times as large as the last.
     BLOCK_GROWTH = 4
     # This is some tens of microseconds of work.
@@ -193,8 +195,7 @@ cdef inline void merge_block(
 
 
 cdef inline Py_ssize_t first_block_size(Py_ssize_t n_wells) noexcept nogil:
-    """Even a few hundred wells repay being halved, for two threads."""
-    cdef Py_ssize_t n_blocks = 2 if n_wells >= SMALLEST_BLOCK // BLOCK_GROWTH else 1
+    cdef Py_ssize_t n_blocks = 2 if n_wells >= LEAST_HALVED_WELLS else 1
     while 2 * n_blocks * SMALLEST_BLOCK <= n_wells:
         n_blocks *= 2
     return ceil_div(n_wells, n_blocks)
@@ -278,6 +279,8 @@ cdef inline BranchTree merge_wells(
     job.made = alloc_indices(ws, count)
     job.n_made = alloc_indices(ws, count)
     job.waiting = alloc_flags(ws, count)
+    if failed(ws):
+        return job.tree
 
     begin_step(ws, 0.5)
     cdef Py_ssize_t n_listed = merge_within_islands(ws, &job)

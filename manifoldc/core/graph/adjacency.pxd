@@ -49,6 +49,11 @@ cdef inline void check_lengths(Workspace* ws, const mc_graph* graph) noexcept no
     cdef Py_ssize_t n = graph.n_nodes
     cdef Py_ssize_t node
     cdef int64_t edge
+    cdef int64_t n_good = 0
+    for edge in range(graph.offsets[n]):  # Without an early exit, the loop is vectorised.
+        n_good += graph.lengths[edge] >= 0
+    if n_good == graph.offsets[n]:
+        return
     for node in range(n):
         for edge in range(graph.offsets[node], graph.offsets[node + 1]):
             if isnan(graph.lengths[edge]):

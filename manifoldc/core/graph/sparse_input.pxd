@@ -20,7 +20,7 @@ from manifoldc.core.graph.sparse_points cimport (
     graph_between_points, locate_weightless_rows, make_points_of_nodes, order_points, weigh_points,
 )
 from manifoldc.core.header cimport MC_PRECOMPUTED, mc_graph
-from manifoldc.core.runtime.checks cimport check_weights
+from manifoldc.core.runtime.checks cimport check_weights, largest_magnitude
 from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_zeros, mark_scratch, release_scratch
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, start_threads, worker_count
 from manifoldc.core.runtime.sets cimport find_set, unite
@@ -79,10 +79,8 @@ cdef inline double rescale_graph(mc_graph* graph, Space* space) noexcept nogil:
     """
     cdef int64_t n_edges = graph.offsets[graph.n_nodes]
     cdef int64_t edge
-    cdef double longest = 0
     lengths = <double*>graph.lengths
-    for edge in range(n_edges):
-        longest = max(longest, lengths[edge])
+    cdef double longest = largest_magnitude(lengths, n_edges)
     space.metric = MC_PRECOMPUTED
     space.dims = 1
     space.exponent = exponent_for(longest)

@@ -31,9 +31,12 @@ cdef inline int32_t* find_identical_rows(
     cdef Py_ssize_t n = graph.n_nodes
     cdef Py_ssize_t row, other
     cdef int64_t edge
+    cdef int64_t n_zeros = 0
     sets = new_disjoint_sets(ws, n)
-    if failed(ws):
-        return NULL
+    for edge in range(graph.offsets[n]):  # This loop is vectorised, and mostly spares the next.
+        n_zeros += graph.lengths[edge] == 0
+    if failed(ws) or n_zeros == 0:
+        return sets
     for row in range(n):
         if weight_of_row(weights, row) == 0:
             continue

@@ -9,7 +9,7 @@ A *follower* is a row that is not the origin of its point: a repeated row, or on
 """
 
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from manifoldc.core.model.fit cimport Fit
 from manifoldc.core.runtime.memory cimport alloc, prefetch_bytes
@@ -89,8 +89,10 @@ cdef inline PowerOfTwo to_callers_units(const Fit* fit, ColumnKind kind) noexcep
 
 cdef inline ResultTable new_result_table(const Fit* fit) noexcept nogil:
     cdef ResultTable table
-    memset(&table, 0, sizeof(table))
     table.fit = fit
+    table.n_columns = 0
+    table.record_size = 0
+    table.records = NULL
     return table
 
 

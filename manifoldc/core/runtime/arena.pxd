@@ -13,7 +13,15 @@ cdef enum:
 cdef struct Arena:
     void* block[MAX_BLOCKS]  # NULL where none has been allocated
     size_t size[MAX_BLOCKS]  # of each block, in bytes
+    size_t total_size  # of all the blocks, whether or not they are in use
     int used  # the blocks below this are in use, and the rest wait to be used again
+
+
+cdef inline void free_block(Arena* arena, Py_ssize_t i) noexcept nogil:
+    block_free(arena.block[i])
+    arena.block[i] = NULL
+    arena.total_size -= arena.size[i]
+    arena.size[i] = 0
 
 
 cdef inline void* push_block(Arena* arena, size_t size) noexcept nogil:
@@ -24,33 +32,22 @@ cdef inline void* push_block(Arena* arena, size_t size) noexcept nogil:
     if arena.block[top] == NULL or arena.size[top] < size:
         if arena.block[top] != NULL:
             size += size // HEADROOM_DIVISOR
-        block_free(arena.block[top])
+        free_block(arena, top)
         # Asking for no bytes may give NULL, which would look like a failure.
         arena.block[top] = block_new(max(size, <size_t>1))
         if arena.block[top] == NULL:
-            arena.size[top] = 0
             return NULL
         arena.size[top] = size
+        arena.total_size += size
     arena.used += 1
     return arena.block[top]
-
-
-cdef inline size_t arena_bytes(const Arena* arena) noexcept nogil:
-    """Return the size of all the blocks, whether or not they are in use."""
-    cdef Py_ssize_t i
-    cdef size_t total = 0
-    for i in range(MAX_BLOCKS):
-        total += arena.size[i]
-    return total
 
 
 cdef inline void trim_arena(Arena* arena) noexcept nogil:
     """Free the blocks that are not in use."""
     cdef Py_ssize_t i
     for i in range(arena.used, MAX_BLOCKS):
-        block_free(arena.block[i])
-        arena.block[i] = NULL
-        arena.size[i] = 0
+        free_block(arena, i)
 
 
 cdef inline void free_arena(Arena* arena) noexcept nogil:

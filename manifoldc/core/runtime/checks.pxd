@@ -2,7 +2,7 @@
 """Checks of a caller's arrays. Each records its error in the workspace and names the row."""
 
 from libc.math cimport isfinite, isnan
-from libc.stdint cimport INT64_MAX, int32_t, int64_t
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t
 from libc.stdio cimport snprintf
 from libc.string cimport memcpy
 
@@ -140,7 +140,14 @@ cdef inline void check_indices(
 ) noexcept nogil:
     """Check that each of `count` indices is in [low, stop)."""
     cdef Py_ssize_t i
+    cdef int32_t least = INT32_MAX
+    cdef int32_t most = -INT32_MAX
     if failed(ws):
+        return
+    for i in range(count):  # Without an early exit, the loop is vectorised.
+        least = min(least, index[i])
+        most = max(most, index[i])
+    if low <= least and most < stop:
         return
     for i in range(count):
         if not low <= index[i] < stop:

@@ -282,7 +282,7 @@ cdef inline void set_screen_thresholds(
     cdef double radius, half_square
     cdef double steps_moved = SCREEN_HALF_STEP * sqrt(screen.dims)  # the most, by rounding a row
     for lane in range(LANES):
-        radius = sqrt(bound[lane]) * screen.scale
+        radius = sqrt(max(bound[lane], 0.0)) * screen.scale  # A lane that is done has less.
         # Rounding has moved both the query and the point. A wanted point's norm exceeds the query's
         # by at most the radius, which limits its step.
         radius += steps_moved * (2 * queries.step[lane] + radius / STEPS_PER_NORM)

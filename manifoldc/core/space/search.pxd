@@ -142,6 +142,7 @@ cdef inline void open_search(
 ) noexcept nogil:
     """Prepare a worker's search among the points, for any number of groups of queries."""
     search.keys = search.own_keys
+    search.passed = 0
     search.points = points
     search.node_tags = node_tags
     search.is_plain = node_tags == NULL and keys_are_plain_squares(&points.space)
@@ -203,7 +204,6 @@ cdef inline void start_search(Search* search) noexcept nogil:
     search.stack_size = 0
     search.block_next = 0
     search.block_stop = 0
-    search.passed = 0
     search.n_reached = 0
     while not is_tree_leaf(&search.points.nodes[index]):
         index = enter_nearer_child(search, index)
@@ -247,6 +247,12 @@ cdef inline unsigned lanes_wanting(const Search* search, Py_ssize_t index) noexc
     return wanted
 
 
+cdef inline bint node_is_wanted(Search* search, Py_ssize_t index) noexcept nogil:
+    """Tell whether some lane wants a node. If it is a block, the screen will score only those."""
+    search.quantized.reaching = lanes_wanting(search, index)
+    return search.quantized.reaching != 0
+
+
 cdef inline bint is_block(const Search* search, Py_ssize_t index) noexcept nogil:
     node = &search.points.nodes[index]
     return node.stop - node.first <= search.block_size
@@ -255,22 +261,21 @@ cdef inline bint is_block(const Search* search, Py_ssize_t index) noexcept nogil
 cdef inline bint next_block(Search* search) noexcept nogil:
     """Walk on to the next block that some lane wants, and tell whether there was one."""
     cdef Py_ssize_t index
-    cdef unsigned lanes
     while search.stack_size > 0:
         index = pop_node(search)
-        lanes = lanes_wanting(search, index)
-        if lanes != 0 and not is_block(search, index):
+        if not node_is_wanted(search, index):
+            continue
+        if not is_block(search, index):
             # The nearer child of a wanted node is seldom unwanted, so only the block is tested.
             while not is_block(search, index):
                 index = enter_nearer_child(search, index)
-            lanes = lanes_wanting(search, index)
-        if lanes != 0:
-            node = &search.points.nodes[index]
-            search.quantized.reaching = lanes
-            search.block_next = node.first
-            search.block_stop = node.stop
-            search.n_reached += node.stop - node.first
-            return True
+            if not node_is_wanted(search, index):
+                continue
+        node = &search.points.nodes[index]
+        search.block_next = node.first
+        search.block_stop = node.stop
+        search.n_reached += node.stop - node.first
+        return True
     return False
 
 
