@@ -245,6 +245,8 @@ cdef inline void link_leaves(
     live = &leaf.search.live
     open_search(&leaf.search, job.points, NULL, job.query_memory, worker)
     leaf.search.stack_size = 0  # `link_node` does the walking, and hands the search one block.
+    # Smaller blocks than usual are found to be whole sooner, and then passed over.
+    leaf.search.block_size = max(leaf.search.block_size // 3, <Py_ssize_t>LANES)
     for number in range(ceil_div(stop - first, LANES)):
         start = first + number * LANES
         leaf.stop = min(start + LANES, stop)
