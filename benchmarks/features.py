@@ -24,6 +24,7 @@ RNG = np.random.default_rng(2028)
 SMALL, LARGE = 700, 200_000
 Runner = Callable[[], object]
 ROUNDS = 3
+SMALL_ROUNDS = 10
 
 
 def fit(estimator: Any, weighted: bool = False, **options: Any) -> Callable[..., Runner]:
@@ -135,21 +136,37 @@ def extra_megabytes(runner: Runner) -> float:
     return megabytes("VmHWM") - before
 
 
+def feature_input(name: str, n_rows: int) -> np.ndarray:
+    X = data.blobs(n_rows, 3, np.random.default_rng(n_rows))
+    return cdist(X, X) if "precomputed" in name else X
+
+
+def small_times() -> dict[str, np.ndarray]:
+    """Return each feature's best times on its small input, in Python and in C.
+
+    How near the two cores are changes by the second. So a round goes through all the features.
+    """
+    found: dict[str, list] = {name: [] for name in FEATURES}
+    for _ in range(SMALL_ROUNDS):
+        for name, (make, _n_rows) in FEATURES.items():
+            X = feature_input(name, SMALL)
+            found[name].append([np.median(times(make(X, 2), 0.03)), in_c(name, X, 2)])
+    return {name: np.min(rounds, axis=0) for name, rounds in found.items()}
+
+
 def every_feature(_: Path) -> None:
+    small = small_times()
     report.header(
         "Feature", f"{SMALL} rows: Python", "C", "Large: rows", "Python, 1 thread", "Python, 2",
         "C, 1", "C, 2", "Peak MB",
     )  # fmt: skip
     for name, (make, n_rows) in FEATURES.items():
-        small, large = data.blobs(SMALL, 3, RNG), data.blobs(n_rows, 3, RNG)
-        if "precomputed" in name:
-            small, large = cdist(small, small), cdist(large, large)
-        meters = [partial(in_python, make(small, 2)), partial(in_c, name, small, 2)]
-        meters += [partial(in_python, make(large, threads)) for threads in (1, 2)]
+        large = feature_input(name, n_rows)
+        meters = [partial(in_python, make(large, threads)) for threads in (1, 2)]
         meters += [partial(in_c, name, large, threads) for threads in (1, 2)]
         # The machine's speed drifts for seconds at a time, so the cells take turns.
         seconds = np.min([[meter() for meter in meters] for _ in range(ROUNDS)], axis=0)
-        cells = [report.duration(each) if each else "-" for each in seconds]
+        cells = [report.duration(each) if each else "-" for each in (*small[name], *seconds)]
         peak = round(extra_megabytes(make(large, 2)))
         report.row(name, *cells[:2], f"{n_rows:,}", *cells[2:], peak)
 

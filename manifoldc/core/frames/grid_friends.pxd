@@ -17,7 +17,7 @@ from manifoldc.core.runtime.sets cimport flatten_sets, new_disjoint_sets
 from manifoldc.core.runtime.sort cimport SortItem
 from manifoldc.core.runtime.vector cimport WIDTH, store
 from manifoldc.core.runtime.workspace cimport Workspace, failed
-from manifoldc.core.space.entrance cimport sort_within_runs, split_runs
+from manifoldc.core.space.runs cimport sort_within_runs, split_runs
 from manifoldc.core.space.stored_rows cimport own_rows
 
 

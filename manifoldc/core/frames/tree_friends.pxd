@@ -20,15 +20,20 @@ from manifoldc.core.runtime.progress cimport begin_stage, begin_step
 from manifoldc.core.runtime.sets cimport flatten_sets, new_disjoint_sets
 from manifoldc.core.runtime.vector cimport WIDTH, add, if_less, lanes_at_most, load, splat, store
 from manifoldc.core.runtime.workspace cimport Workspace, failed
+from manifoldc.core.space.batches cimport measure_slanted_leaf, narrow_images, next_batch
 from manifoldc.core.space.cell cimport is_slanted
 from manifoldc.core.space.entrance cimport RowInput, Rows, enter_rows
 from manifoldc.core.space.images cimport list_images_within
 from manifoldc.core.space.kdtree cimport LANES, TreeNode, node_count
 from manifoldc.core.space.points cimport Points, coordinates
 from manifoldc.core.space.search cimport (
-    Search, alloc_query_memory, measure_slanted_leaf, narrow_images, next_batch, node_is_wanted,
-    open_search, queries_per_task, set_lane_query, start_live_images, start_search,
+    Search, alloc_query_memory, node_is_wanted, open_search, queries_per_task, set_lane_query,
+    start_live_images, start_search,
 )
+
+cdef enum:
+    # Blocks this many times smaller than usual are found to be whole sooner, and then passed over.
+    BLOCK_DIVISOR = 3
 
 
 cdef struct FriendSearchJob:
@@ -245,8 +250,7 @@ cdef inline void link_leaves(
     live = &leaf.search.live
     open_search(&leaf.search, job.points, NULL, job.query_memory, worker)
     leaf.search.stack_size = 0  # `link_node` does the walking, and hands the search one block.
-    # Smaller blocks than usual are found to be whole sooner, and then passed over.
-    leaf.search.block_size = max(leaf.search.block_size // 3, <Py_ssize_t>LANES)
+    leaf.search.block_size = max(leaf.search.block_size // BLOCK_DIVISOR, <Py_ssize_t>LANES)
     for number in range(ceil_div(stop - first, LANES)):
         start = first + number * LANES
         leaf.stop = min(start + LANES, stop)

@@ -57,7 +57,7 @@ cdef struct End:  # the last two fields of a `Site`, which decide whether an edg
 
 cdef struct Crossings:  # those of a batch
     Py_ssize_t count
-    int32_t edge[EDGES_PER_BATCH + LANES]  # within the batch; the first also pads it to whole vectors
+    int32_t edge[EDGES_PER_BATCH + LANES]  # within the batch; the first also serves as padding
     # What `read_crossings` fetches:
     Site own[EDGES_PER_BATCH]
     Site other[EDGES_PER_BATCH]

@@ -262,7 +262,9 @@ cdef inline Py_ssize_t list_upward_links(
     return count
 
 
-cdef inline void start_links(const GroupGraph* graph, int32_t well, int32_t* link_to) noexcept nogil:
+cdef inline void start_links(
+    const GroupGraph* graph, int32_t well, int32_t* link_to
+) noexcept nogil:
     """Of a well's links to higher ones, rate one to each well of its own island. Fold the rest."""
     cdef int32_t upward[PAGE_SIZE]
     cdef Py_ssize_t count, i
@@ -289,7 +291,10 @@ cdef inline void start_links(const GroupGraph* graph, int32_t well, int32_t* lin
 
 
 cdef inline void start_group(const GroupGraph* graph, int32_t well, int worker) noexcept nogil:
-    """Make a well ready to merge, once the lower wells that it is linked to are ready too."""
+    """Make a well ready to merge, once the lower wells that it is linked to are ready too.
+
+    This writes only to the well and to its links to higher ones, so blocks can do it side by side.
+    """
     cdef Py_ssize_t at
     coming = &graph.pages[min(well + WELLS_AHEAD, graph.n_wells - 1)]
     for at in range(coming.count):

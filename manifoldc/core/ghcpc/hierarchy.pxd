@@ -5,8 +5,9 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
+from manifoldc.core.ghcpc.joins cimport LOWEST_HEIGHT, Joins, sort_joins
 from manifoldc.core.ghcpc.landscape cimport LEVEL_UNIT
-from manifoldc.core.ghcpc.partition cimport LOWEST_HEIGHT, Joins, Partition, sort_joins
+from manifoldc.core.ghcpc.partition cimport Partition
 from manifoldc.core.graph.edges cimport add_edge
 from manifoldc.core.model.fit cimport Fit
 from manifoldc.core.runtime.elementary cimport exp_of, log_of

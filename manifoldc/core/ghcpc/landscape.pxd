@@ -127,7 +127,9 @@ cdef inline double stretch_of(const Landscape* land, Py_ssize_t point) noexcept 
     return land.stretch[point] if land.stretch != NULL else 1.0
 
 
-cdef inline Py_ssize_t edge_at(const Landscape* land, size_t point, Py_ssize_t place) noexcept nogil:
+cdef inline Py_ssize_t edge_at(
+    const Landscape* land, size_t point, Py_ssize_t place
+) noexcept nogil:
     """Return the edge from a point to its neighbour at some place, where 0 is the nearest."""
     cdef Py_ssize_t lane = point % LANES
     return (point - lane) * land.k + place * LANES + lane

@@ -9,9 +9,8 @@ from libc.stdint cimport int32_t, int64_t
 
 from manifoldc.core.ghcpc.background cimport SURE_LOG_SCORE
 from manifoldc.core.ghcpc.islands cimport LEAST_GROUP_ROWS
-from manifoldc.core.ghcpc.partition cimport (
-    Partition, add_join, declare_noise, make_room, sort_joins,
-)
+from manifoldc.core.ghcpc.joins cimport add_join, make_room, sort_joins
+from manifoldc.core.ghcpc.partition cimport Partition, declare_noise
 from manifoldc.core.graph.boruvka cimport link_groups
 from manifoldc.core.graph.edges cimport Edges, alloc_edges
 from manifoldc.core.model.fit cimport Fit

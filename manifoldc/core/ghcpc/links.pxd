@@ -58,7 +58,7 @@ cdef struct Tally:  # of the crossings between two wells. It becomes a link and 
     int32_t nearness
 
 
-cdef struct Link:  # between two groups. Merging waits mostly for these, so each is half a cache line.
+cdef struct Link:  # between two groups; just half a cache line, as merging waits for these
     int32_t ends  # the exclusive or of the two, so that either gives the other
     float saddle  # the lowest level at which the groups touch
     float flux  # the number of edges, over k, with one-way edges discounted
@@ -109,7 +109,9 @@ cdef inline void count_links(
     job.first_link[first // job.task_size + 1] = count
 
 
-cdef inline void add_crossing(Tally* tally, const Crossings* crossings, Py_ssize_t i) noexcept nogil:
+cdef inline void add_crossing(
+    Tally* tally, const Crossings* crossings, Py_ssize_t i
+) noexcept nogil:
     tally.flux += crossings.flux[i]
     tally.pull += crossings.pull[i]
     tally.pull_squared += crossings.pull_squared[i]

@@ -18,6 +18,7 @@ from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.points cimport Points, padded_count
 
 cdef enum:
+    # A leaf's edges are asked for this many leaves before their turn.
     LEAVES_AHEAD = 3
 
 
@@ -44,7 +45,7 @@ cdef inline bint weights_are_even(const Points* points) noexcept nogil:
 cdef inline void sum_over_neighbors(
     const Landscape* land, const double* values, Py_ssize_t first, Py_ssize_t stop, double* sums
 ) noexcept nogil:
-    """Give each point from the start of a leaf the sum of its neighbours' values, to a leaf's end."""
+    """Sum the values of each point's neighbours. The range is taken as whole leaves."""
     cdef double total[LANES]
     cdef Py_ssize_t leaf, lane, j
     for leaf in range(first // LANES, ceil_div(stop, LANES)):

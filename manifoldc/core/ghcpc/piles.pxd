@@ -11,10 +11,9 @@ from libc.string cimport memcpy
 
 from manifoldc.core.ghcpc.background cimport SURE_LOG_SCORE
 from manifoldc.core.ghcpc.islands cimport LEAST_GROUP_ROWS
+from manifoldc.core.ghcpc.joins cimport LOWEST_HEIGHT, add_join, make_room
 from manifoldc.core.ghcpc.landscape cimport Landscape, edge_at, widened
-from manifoldc.core.ghcpc.partition cimport (
-    LOWEST_HEIGHT, Partition, add_join, declare_noise, make_room,
-)
+from manifoldc.core.ghcpc.partition cimport Partition, declare_noise
 from manifoldc.core.graph.edges cimport add_edge, sort_edges
 from manifoldc.core.runtime.checks cimport largest_magnitude
 from manifoldc.core.runtime.elementary cimport exp_of

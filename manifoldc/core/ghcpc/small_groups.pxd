@@ -148,6 +148,7 @@ cdef inline void find_small_groups(Workspace* ws, Landscape* land) noexcept nogi
     with a chance of t to the power -d j.
     """
     cdef Py_ssize_t j, lane
+    cdef int32_t suspect
     cdef JumpJob job
     job.land = land
     job.needed = alloc_doubles(ws, land.k)
@@ -159,6 +160,7 @@ cdef inline void find_small_groups(Workspace* ws, Landscape* land) noexcept nogi
     for j in range(1, land.k):
         job.needed[j] = exp_of(surprise * land.inverse_dimension / j)
         job.needed[j] = min(max(job.needed[j], LEAST_JUMP), PLAIN_JUMP)
+        suspect = shortened(SHORT_SPAN_SLACK * job.needed[j]) - shortened(1)
         for lane in range(LANES):
-            job.suspect[j * LANES + lane] = shortened(SHORT_SPAN_SLACK * job.needed[j]) - shortened(1)
+            job.suspect[j * LANES + lane] = suspect
     parallel_ranges(ws, find_jumps, &job, land.points.count, POINTS_PER_TASK)

@@ -4,7 +4,7 @@
 from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from manifoldc.core.runtime.memory cimport alloc, mark_scratch, release_scratch
+from manifoldc.core.runtime.memory cimport alloc, alloc_indices, mark_scratch, release_scratch
 from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, worker_count
 from manifoldc.core.runtime.platform cimport bit_length
 from manifoldc.core.runtime.workspace cimport Workspace, failed
@@ -22,6 +22,7 @@ cdef enum:
     LARGE_BUCKET_DIVISOR = 4
     # Up to this many threads share a radix pass, which soon waits only for memory.
     MOST_SORT_SHARES = 4
+    # Most buckets are small, so a task takes this many.
     BUCKETS_PER_TASK = 16
 
 
@@ -48,7 +49,7 @@ cdef struct SortJob:
     Py_ssize_t share_size  # how many items each thread puts in the buckets
     KeyRange keys[MOST_SORT_SHARES]
     Radix radix
-    int32_t places[MOST_SORT_SHARES * MAX_RADIX_BUCKETS]  # for each share's part of each bucket
+    int32_t* places  # shares by MAX_RADIX_BUCKETS: for each share's part of each bucket
     const int32_t* bucket_stop
 
 
@@ -223,27 +224,33 @@ cdef inline void sort_buckets(
             memcpy(job.items + start, job.buckets + start, size * sizeof(SortItem))
 
 
+cdef inline void sort_large_buckets(Workspace* ws, const SortJob* job) noexcept nogil:
+    cdef Py_ssize_t bucket, start, size
+    for bucket in range(job.radix.n_buckets):
+        start = bucket_start(job, bucket)
+        size = job.bucket_stop[bucket] - start
+        if size > job.count // LARGE_BUCKET_DIVISOR and not failed(ws):
+            sort_items(ws, job.buckets + start, job.items + start, size)
+            memcpy(job.items + start, job.buckets + start, size * sizeof(SortItem))
+
+
 cdef inline void sort_items(
     Workspace* ws, SortItem* items, SortItem* spare, Py_ssize_t count
 ) noexcept nogil:
     """Sort on all threads. `spare` is scratch of the same size."""
-    cdef Py_ssize_t bucket, start, size
     cdef SortJob job
     if count <= SERIAL_SORT_SIZE:
         sort_run(items, spare, count)
         return
+    since = mark_scratch(ws)
     job.items = items
     job.buckets = spare
     job.count = count
-    if not share_out_buckets(ws, &job):
-        return
-    parallel_ranges(ws, sort_buckets, &job, job.radix.n_buckets, BUCKETS_PER_TASK)
-    for bucket in range(job.radix.n_buckets):
-        start = bucket_start(&job, bucket)
-        size = job.bucket_stop[bucket] - start
-        if size > count // LARGE_BUCKET_DIVISOR and not failed(ws):
-            sort_items(ws, spare + start, items + start, size)
-            memcpy(items + start, spare + start, size * sizeof(SortItem))
+    job.places = alloc_indices(ws, MOST_SORT_SHARES * MAX_RADIX_BUCKETS)
+    if share_out_buckets(ws, &job):
+        parallel_ranges(ws, sort_buckets, &job, job.radix.n_buckets, BUCKETS_PER_TASK)
+        sort_large_buckets(ws, &job)
+    release_scratch(ws, since)
 
 
 cdef inline void sort_by(

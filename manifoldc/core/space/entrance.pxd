@@ -16,10 +16,10 @@ from manifoldc.core.runtime.checks cimport check_weights
 from manifoldc.core.runtime.memory cimport (
     alloc, alloc_doubles, alloc_flags, alloc_indices, alloc_range, mark_scratch, release_scratch,
 )
-from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges
+from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
 from manifoldc.core.runtime.progress cimport interrupted
-from manifoldc.core.runtime.sort cimport SortItem, sort_items, sort_key, sort_run
+from manifoldc.core.runtime.sort cimport SortItem
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 from manifoldc.core.space.box cimport read_cell
 from manifoldc.core.space.cell cimport is_periodic, is_slanted
@@ -32,12 +32,13 @@ from manifoldc.core.space.points cimport (
     Points, add_screen, arrange_rows, may_approximate, reserve_points_like,
 )
 from manifoldc.core.space.precomputed cimport matrix_coordinates
+from manifoldc.core.space.runs cimport sort_within_runs, split_runs
 from manifoldc.core.space.source cimport RowSource, adjacent_floats, check_source
 from manifoldc.core.space.sphere cimport is_on_sphere
-from manifoldc.core.space.stored_rows cimport StoredRows, is_borrowed, own_rows, stored_value
+from manifoldc.core.space.stored_rows cimport StoredRows, is_borrowed, own_rows
 
 cdef enum:
-    # A task sorts or gathers about this many rows. Chosen by timing.
+    # A task gathers the rows of this many points. Chosen by timing.
     DEDUPLICATE_TASK_SIZE = 4096
 
 
@@ -56,15 +57,6 @@ cdef struct Rows:  # how the caller's rows map to the points
     int32_t* order  # the rows by their coordinates; those of weight zero come last
     int32_t* point  # the point that each row is part of; for a row of weight zero, the nearest
     double* key  # for each row of weight zero, the key to that point
-
-
-cdef struct RunSortJob:
-    SortItem* items
-    SortItem* spare
-    const uint8_t* starts_run
-    const StoredRows* table
-    Py_ssize_t column
-    double offset
 
 
 cdef struct DeduplicateJob:
@@ -128,7 +120,7 @@ cdef inline void rescale_box(Space* space) noexcept nogil:
             (<double*>space.period)[i] = times_power(space.cell.period[i], scale)
 
 
-# Sorting the rows. A run is a stretch of rows that are equal in every column looked at so far.
+# Sorting the rows
 
 
 cdef inline void list_weighted_rows(
@@ -146,63 +138,6 @@ cdef inline void list_weighted_rows(
             first_weightless -= 1
             rows.order[first_weightless] = <int32_t>row
     rows.n_weighted = n_weighted
-
-
-cdef inline void sort_short_runs(
-    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
-) noexcept nogil:
-    """Give the items in [first, stop) their keys, and sort the runs that lie wholly among them."""
-    job = <RunSortJob*>context
-    cdef Py_ssize_t start = -1
-    cdef Py_ssize_t i
-    cdef double value
-    items = job.items
-    for i in range(first, stop):
-        if not (job.starts_run[i] and job.starts_run[i + 1]):
-            value = stored_value(job.table, items[i].index, job.column)
-            items[i].key = sort_key(value + job.offset)
-    for i in range(first, stop + 1):
-        if job.starts_run[i]:
-            if start >= 0 and i - start > 1:
-                sort_run(items + start, job.spare + start, i - start)
-            start = i
-
-
-cdef inline void sort_within_runs(
-    Workspace* ws, SortItem* items, Py_ssize_t count, const uint8_t* starts_run,
-    const StoredRows* table, Py_ssize_t column, double offset,
-) noexcept nogil:
-    """Sort each run by a column plus an offset. `items` has `count` spare places after its own."""
-    cdef Py_ssize_t first, task
-    cdef Py_ssize_t done = 0
-    cdef RunSortJob job = RunSortJob(
-        items=items, spare=items + count, starts_run=starts_run, table=table, column=column,
-        offset=offset,
-    )
-    parallel_ranges(ws, sort_short_runs, &job, count, DEDUPLICATE_TASK_SIZE)
-    # What is left is the runs that cross from one task into the next.
-    for task in range(1, ceil_div(count, DEDUPLICATE_TASK_SIZE)):
-        first = task * DEDUPLICATE_TASK_SIZE
-        if first < done or starts_run[first] or failed(ws):
-            continue
-        done = first
-        while not starts_run[done]:
-            done += 1
-        while not starts_run[first]:
-            first -= 1
-        sort_items(ws, items + first, job.spare + first, done - first)
-
-
-cdef inline Py_ssize_t split_runs(
-    const SortItem* items, Py_ssize_t count, uint8_t* starts_run
-) noexcept nogil:
-    """Start a new run wherever the column just sorted by changes. Return the number of runs."""
-    cdef Py_ssize_t i
-    cdef Py_ssize_t n_runs = 1
-    for i in range(1, count):
-        starts_run[i] |= items[i].key != items[i - 1].key
-        n_runs += starts_run[i]
-    return n_runs
 
 
 cdef inline uint8_t* sort_rows(

@@ -16,13 +16,13 @@ from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, any_less, if_less, load, maximum, minimum, splat, store,
 )
 from manifoldc.core.runtime.workspace cimport Workspace, failed
+from manifoldc.core.space.batches cimport next_batch
 from manifoldc.core.space.distances cimport LIST_SIZE
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Space, lengths_of
 from manifoldc.core.space.points cimport Points, view_point
 from manifoldc.core.space.search cimport (
-    Search, alloc_query_memory, next_batch, open_search, queries_per_task, set_lane_view,
-    start_search,
+    Search, alloc_query_memory, open_search, queries_per_task, set_lane_view, start_search,
 )
 from manifoldc.core.space.shortlist cimport (
     Shortlist, can_shortlist, fill_shortlist, has_ties, read_shortlist, recall_leaf,

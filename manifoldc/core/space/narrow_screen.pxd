@@ -25,6 +25,7 @@ cdef enum:
     NARROW_SCREEN_DIMS = 32
     # This many queries are scored together, which keeps the processor's adders busy.
     TILE_QUERIES = 4
+    # This is some microseconds of work.
     LEAVES_PER_TASK = 64
 
 

@@ -15,10 +15,11 @@ from manifoldc.core.runtime.memory cimport alloc, mark_scratch, release_scratch
 from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.vector cimport WIDTH, if_less, load, minimum, splat, store
 from manifoldc.core.runtime.workspace cimport Workspace, failed
+from manifoldc.core.space.batches cimport next_batch
 from manifoldc.core.space.kdtree cimport LANES, is_tree_leaf, node_count
 from manifoldc.core.space.points cimport Points, has_search_graph, view_point
 from manifoldc.core.space.search cimport (
-    Search, TagRange, alloc_query_memory, next_batch, open_search, queries_per_task, set_lane_view,
+    Search, TagRange, alloc_query_memory, open_search, queries_per_task, set_lane_view,
     start_search, unless_excluded,
 )
 from manifoldc.core.space.search_graph cimport MAX_LINKS

@@ -17,10 +17,11 @@ from manifoldc.core.runtime.vector cimport (
     WIDTH, Integers, Vector, add_integers, load_integers, load_leading_halves, maximum_integers,
     minimum_integers, shift_left, shift_right, splat_integer, store_integers,
 )
+from manifoldc.core.space.batches cimport next_batch
 from manifoldc.core.space.distances cimport LIST_SIZE, list_leaf
 from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.points cimport Points, has_screen
-from manifoldc.core.space.search cimport Search, next_batch
+from manifoldc.core.space.search cimport Search
 
 cdef enum:
     # A ticket's place is a kept leaf and one of its points. Most searches in up to three dimensions

@@ -12,6 +12,10 @@ from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices
 from manifoldc.core.runtime.vector cimport Vector, load, load_widened, multiply, splat
 from manifoldc.core.runtime.workspace cimport Workspace
 
+cdef enum:
+    # The compiler unrolls a loop over this many.
+    GATHERED_TOGETHER = 8
+
 
 cdef struct StoredRows:
     Py_ssize_t dims
@@ -75,9 +79,9 @@ cdef inline void gather_column(
             out[i] = stored_value(&given, listed[i], axis)
         return
     column = given.x + axis
-    for block in range(count // 8):
-        for i in range(8):
-            at = block * 8 + i
+    for block in range(count // GATHERED_TOGETHER):
+        for i in range(GATHERED_TOGETHER):
+            at = block * GATHERED_TOGETHER + i
             out[at] = column[listed[at] * given.dims]
 
 
