@@ -16,7 +16,7 @@ from manifoldc.core.ghcpc.landscape cimport ShortSpan, shortened, widened
 from manifoldc.core.ghcpc.links cimport Link, Links, fold_link
 from manifoldc.core.ghcpc.wells cimport Group, Wells
 from manifoldc.core.runtime.memory cimport alloc, alloc_indices
-from manifoldc.core.runtime.parallel cimport ceil_div, worker_count
+from manifoldc.core.runtime.parallel cimport ceil_div, spaced_out, worker_count
 from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD, prefetch
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, add, divide, load, minimum, multiply, splat, square_root, store, subtract,
@@ -74,6 +74,10 @@ cdef inline int32_t far_group(
     return graph.links[number].ends ^ group
 
 
+cdef inline int32_t* own_link_to(const GroupGraph* graph, int worker) noexcept nogil:
+    return graph.link_to + worker * spaced_out(graph.n_wells, sizeof(int32_t))
+
+
 cdef inline double gamma_squared(const GroupGraph* graph, int32_t number) noexcept nogil:
     return widened(<ShortSpan>(graph.rating[number] >> 32))
 
@@ -104,7 +108,6 @@ cdef inline void rate_links(
     for i in range(count):
         link = &graph.links[listed[i]]
         other = &graph.groups[link.ends ^ group]
-        prefetch(&graph.pages[link.ends ^ group])  # A chain is likely to go there soon.
         saddle[i] = link.saddle
         flux[i] = link.flux
         mass[i] = other.mass
@@ -189,7 +192,7 @@ cdef inline void contract_link(
 ) noexcept nogil:
     """Bring the graph up to date, once the heavy end of a link has absorbed the light."""
     cdef Py_ssize_t at
-    link_to = graph.link_to + worker * graph.n_wells
+    link_to = own_link_to(graph, worker)
     around = graph.surroundings
     around[heavy].lowest = min(around[heavy].lowest, around[light].lowest)
     around[heavy].highest = max(around[heavy].highest, around[light].highest)
@@ -301,7 +304,7 @@ cdef inline void start_group(const GroupGraph* graph, int32_t well, int worker) 
         prefetch(&graph.links[coming.links[at]])
         prefetch(&graph.contacts.items[coming.links[at]])
     survey_well(graph, well)
-    start_links(graph, well, graph.link_to + worker * graph.n_wells)
+    start_links(graph, well, own_link_to(graph, worker))
 
 
 cdef inline GroupGraph graph_of_wells(
@@ -309,7 +312,7 @@ cdef inline GroupGraph graph_of_wells(
 ) noexcept nogil:
     """Take over the wells' sums and their links. Each well still needs `start_group`."""
     cdef Py_ssize_t n_links = links.contacts.count
-    cdef Py_ssize_t n_notes = worker_count(ws) * wells.count
+    cdef Py_ssize_t n_notes = worker_count(ws) * spaced_out(wells.count, sizeof(int32_t))
     cdef GroupGraph graph
     graph.n_wells = wells.count
     graph.groups = wells.groups

@@ -14,6 +14,9 @@ from manifoldc.core.runtime.workspace cimport Workspace, failed
 cdef enum:
     # The least work that repays a thread. On less, passing data between cores costs what it saves.
     NANOSECONDS_PER_THREAD = 60000
+    # A core reads ahead by up to this many bytes. If that reaches another worker's scratch, the two
+    # keep taking it from each other.
+    WORKER_GAP = 4096
 
 
 # A task over the items in [first, stop).
@@ -46,6 +49,11 @@ cdef inline void start_threads(Workspace* ws, double nanoseconds) noexcept nogil
 cdef inline int worker_count(const Workspace* ws) noexcept nogil:
     """Return how many threads the call has, with the calling one."""
     return <int>ws.pool.size
+
+
+cdef inline Py_ssize_t spaced_out(Py_ssize_t count, Py_ssize_t item_size) noexcept nogil:
+    """Return how many items apart the workers' scratch arrays of `count` items should start."""
+    return count + WORKER_GAP // item_size
 
 
 cdef inline void run_tasks_alone(

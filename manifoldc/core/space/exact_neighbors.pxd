@@ -10,7 +10,7 @@ from libc.float cimport DBL_MAX
 from libc.stdint cimport int32_t, uint32_t
 
 from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, mark_scratch, release_scratch
-from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, worker_count
+from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, spaced_out, worker_count
 from manifoldc.core.runtime.platform cimport lowest_bit
 from manifoldc.core.runtime.vector cimport (
     WIDTH, Vector, any_less, if_less, load, maximum, minimum, splat, store,
@@ -52,7 +52,8 @@ cdef struct NeighborJob:
     NeighborReceiver receive
     void* context  # for `receive`
     Py_ssize_t places  # in a list: k, rounded up to a multiple of HELD_PLACES
-    double* list_memory  # workers by 2 by places by LANES: the two arrays of a LeafLists
+    double* list_memory  # for each worker, 2 by places by LANES: the two arrays of a LeafLists
+    Py_ssize_t list_stride
     double* query_memory
     Shortlist* shortlists  # one for each worker, or NULL
 
@@ -160,7 +161,7 @@ cdef inline void search_leaves(
     cdef LeafLists lists
     cdef Py_ssize_t leaf, lane, point, i
     cdef Py_ssize_t array_size = job.places * LANES
-    memory = job.list_memory + worker * 2 * array_size
+    memory = job.list_memory + worker * job.list_stride
     lists.length = memory
     lists.point = memory + array_size
     open_search(&search, job.points, NULL, job.query_memory, worker)
@@ -203,7 +204,8 @@ cdef inline void find_exact_neighbors(
     job.receive = receive
     job.context = context
     job.places = ceil_div(k, HELD_PLACES) * HELD_PLACES
-    job.list_memory = alloc_doubles(ws, worker_count(ws) * 2 * job.places * LANES)
+    job.list_stride = spaced_out(2 * job.places * LANES, sizeof(double))
+    job.list_memory = alloc_doubles(ws, worker_count(ws) * job.list_stride)
     job.query_memory = alloc_query_memory(ws, points)
     job.shortlists = NULL
     if can_shortlist(points, k):

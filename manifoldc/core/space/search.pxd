@@ -17,7 +17,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 from manifoldc.core.runtime.memory cimport alloc_doubles
-from manifoldc.core.runtime.parallel cimport worker_count
+from manifoldc.core.runtime.parallel cimport spaced_out, worker_count
 from manifoldc.core.runtime.vector cimport WIDTH, Vector, if_less, lanes_at_most, load, splat
 from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.cell cimport is_slanted
@@ -95,7 +95,8 @@ cdef struct Search:
 
 cdef inline Py_ssize_t query_memory_size(const Points* points) noexcept nogil:
     """Return the doubles that one search needs: for its queries, their copies and its images."""
-    return 2 * LANES * points.space.dims + points.space.cell.image_stride
+    cdef Py_ssize_t size = 2 * LANES * points.space.dims + points.space.cell.image_stride
+    return spaced_out(size, sizeof(double))
 
 
 cdef inline double* alloc_query_memory(Workspace* ws, const Points* points) noexcept nogil:
