@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import TRUTH, cases, noisy_blobs, same_partition, three_blobs
 from scipy import sparse
+from scipy.cluster.hierarchy import is_valid_linkage
 from sklearn.datasets import load_digits, make_moons
 from sklearn.metrics import adjusted_rand_score
 
@@ -97,6 +98,26 @@ def test_a_sparse_graph_equals_its_points(form):
     assert_allclose(model.potential_, direct.potential_)
     assert_array_equal(model.parent_, direct.parent_)
     assert adjusted_rand_score(model.labels_, direct.labels_) > 0.99
+
+
+@pytest.mark.parametrize("n_hubs", [1, 2])
+def test_hubs_absorb_thousands_of_wells(n_hubs):
+    """Cliques of four lie in a ring, and every node has an edge to each hub."""
+    rng, n = np.random.default_rng(0), 12_000
+    node, inner, first = np.arange(n), np.arange(n).repeat(3), np.arange(0, n, 4)
+    rows = np.r_[inner, first, np.tile(node, n_hubs)]
+    mates = inner // 4 * 4 + (inner + np.tile([1, 2, 3], n)) % 4
+    columns = np.r_[mates, (first + 5) % n, np.arange(n, n + n_hubs).repeat(n)]
+    lengths = np.r_[rng.uniform(0.1, 0.11, 3 * n), rng.uniform(0.12, 0.14, len(rows) - 3 * n)]
+    graph = sparse.coo_array((lengths, (rows, columns)), shape=(n + n_hubs,) * 2)
+    alone, shared = (mc.GHCPC(metric="precomputed", n_threads=t).fit(graph) for t in (1, 3))
+    assert_array_equal(alone.linkage_, shared.linkage_)
+    assert is_valid_linkage(alone.linkage_)
+    assert np.isfinite(alone.outlier_score_).all()
+    n_wells = np.count_nonzero(alone.parent_ == np.arange(n + n_hubs))
+    wells = alone.cut(n_wells)
+    assert n_wells >= n // 4
+    assert_array_equal(wells, wells[alone.parent_])
 
 
 def test_a_graph_in_parts_with_copies_lone_rows_and_weightless_rows():

@@ -4,6 +4,9 @@
 A group goes by the number of its heaviest part's well. A link's *rating* is an integer with the
 leading half of its gamma squared in its high half, and its own number in its low half. So the
 least rating is that of the cheapest link, and of equal links the lowest.
+
+A *hub* is a group with very many links. Tidying its list after each small group that it absorbs
+would take quadratic time, so their links wait as a *backlog*, neither folded nor rated anew.
 """
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -27,6 +30,11 @@ from manifoldc.core.space.kdtree cimport LANES
 cdef enum:
     # With this many links a page fills two cache lines, and most groups need only one page.
     PAGE_SIZE = 29
+    # A hub has more links than the first of these, and the second times as many as the small group.
+    LEAST_HUB_LINKS = 1024
+    HUB_RATIO = 32
+    # Its backlog may grow to one part in this many of its list.
+    BACKLOG_DIVISOR = 8
     # A pass over the wells asks for the links of the one this many places on.
     WELLS_AHEAD = 4
 
@@ -54,6 +62,11 @@ cdef struct Surroundings:  # a range of numbers that holds a group and all that 
     int32_t highest
 
 
+cdef struct ListSize:  # of a group's links, with those that have gone out of use
+    int32_t length
+    int32_t backlog
+
+
 cdef struct GroupGraph:
     Py_ssize_t n_wells
     Group* groups
@@ -62,7 +75,8 @@ cdef struct GroupGraph:
     const int32_t* island  # of each well
     uint64_t* rating  # of each link
     Page* pages  # each group's first, and then the others
-    Surroundings* surroundings  # of each group
+    ListSize* sizes  # These two are of each group.
+    Surroundings* surroundings
     int32_t* link_to  # for each worker, from the group at hand to each other group; otherwise -1
     double least_flux
 
@@ -131,18 +145,6 @@ cdef inline void prefetch_group_links(const GroupGraph* graph, Py_ssize_t group)
         page = page.next
 
 
-cdef inline int32_t least_link(const GroupGraph* graph, int32_t group) noexcept nogil:
-    """Return a group's cheapest link, or -1 if it has none."""
-    cdef uint64_t least = OUT_OF_USE
-    cdef Py_ssize_t at
-    page = &graph.pages[group]
-    while page != NULL:
-        for at in range(page.count):
-            least = min(least, graph.rating[page.links[at]])
-        page = page.next
-    return <int32_t>least
-
-
 cdef inline bint folds_away(
     const GroupGraph* graph, int32_t* link_to, int32_t number, int32_t other
 ) noexcept nogil:
@@ -155,55 +157,100 @@ cdef inline bint folds_away(
     return True
 
 
-cdef inline void join_pages(
-    const GroupGraph* graph, int32_t heavy, int32_t light, int32_t* link_to
+cdef inline int32_t pack_pages(
+    const GroupGraph* graph, int32_t group, int32_t* link_to
 ) noexcept nogil:
-    """List both groups' links as the heavy one's, in place, and fold twins together."""
-    cdef int32_t owner = heavy
+    """Fold a group's twins together, close up its list, and return the new length."""
+    cdef int32_t length = 0
     cdef int32_t written = 0
-    cdef int32_t at, number, other
-    page = &graph.pages[heavy]
+    cdef int32_t at, number
+    page = &graph.pages[group]
     out = page
     while page != NULL:
         for at in range(page.count):
             number = page.links[at]
             if graph.rating[number] == OUT_OF_USE:
                 continue
-            other = far_group(graph, number, owner)
-            if folds_away(graph, link_to, number, other):
+            if folds_away(graph, link_to, number, far_group(graph, number, group)):
                 continue
             if written == PAGE_SIZE:
                 out.count = PAGE_SIZE
                 out = out.next
+                length += PAGE_SIZE
                 written = 0
-            graph.links[number].ends = heavy ^ other
             out.links[written] = number
             written += 1
-        if page.next == NULL and owner == heavy:
-            page.next = &graph.pages[light]
-            owner = light
         page = page.next
     out.count = written
     out.next = NULL
+    return length + written
+
+
+cdef inline void tidy_links(const GroupGraph* graph, int32_t group, int worker) noexcept nogil:
+    """Leave a group one link to each of its neighbours, rated as the two are now."""
+    cdef Py_ssize_t at
+    link_to = own_link_to(graph, worker)
+    graph.sizes[group] = ListSize(length=pack_pages(graph, group, link_to), backlog=0)
+    page = &graph.pages[group]
+    while page != NULL:
+        rate_links(graph, group, page.links, page.count)
+        for at in range(page.count):
+            link_to[far_group(graph, page.links[at], group)] = -1
+        page = page.next
+
+
+cdef inline int32_t least_link(const GroupGraph* graph, int32_t group, int worker) noexcept nogil:
+    """Return a group's cheapest link, or -1 if it has none."""
+    cdef uint64_t least = OUT_OF_USE
+    cdef Py_ssize_t at
+    if graph.sizes[group].backlog > 0:
+        tidy_links(graph, group, worker)
+    page = &graph.pages[group]
+    while page != NULL:
+        for at in range(page.count):
+            least = min(least, graph.rating[page.links[at]])
+        page = page.next
+    return <int32_t>least
+
+
+cdef inline bint is_hub_beside(
+    const GroupGraph* graph, int32_t group, int32_t other
+) noexcept nogil:
+    cdef int32_t length = graph.sizes[group].length
+    return length > LEAST_HUB_LINKS and length // HUB_RATIO > graph.sizes[other].length
+
+
+cdef inline void hand_over_links(
+    const GroupGraph* graph, int32_t heavy, int32_t light
+) noexcept nogil:
+    """Make the light group's links the heavy one's."""
+    cdef Py_ssize_t at
+    page = &graph.pages[light]
+    while True:
+        for at in range(page.count):  # Those that are out of use take no harm from it.
+            graph.links[page.links[at]].ends ^= light ^ heavy
+        if page.next == NULL:
+            break
+        page = page.next
+    page.next = graph.pages[heavy].next
+    graph.pages[heavy].next = &graph.pages[light]
 
 
 cdef inline void contract_link(
     const GroupGraph* graph, int32_t number, int32_t heavy, int32_t light, int worker
 ) noexcept nogil:
     """Bring the graph up to date, once the heavy end of a link has absorbed the light."""
-    cdef Py_ssize_t at
-    link_to = own_link_to(graph, worker)
+    cdef bint is_hub = is_hub_beside(graph, heavy, light)
     around = graph.surroundings
     around[heavy].lowest = min(around[heavy].lowest, around[light].lowest)
     around[heavy].highest = max(around[heavy].highest, around[light].highest)
     graph.rating[number] = OUT_OF_USE
-    join_pages(graph, heavy, light, link_to)
-    page = &graph.pages[heavy]
-    while page != NULL:
-        rate_links(graph, heavy, page.links, page.count)
-        for at in range(page.count):
-            link_to[far_group(graph, page.links[at], heavy)] = -1
-        page = page.next
+    hand_over_links(graph, heavy, light)
+    size = &graph.sizes[heavy]
+    size.length += graph.sizes[light].length
+    size.backlog += graph.sizes[light].length
+    if not is_hub or size.backlog > size.length // BACKLOG_DIVISOR:
+        tidy_links(graph, heavy, worker)
 
 
 # The graph of wells, with which merging starts
@@ -234,8 +281,9 @@ cdef inline void fill_pages(const GroupGraph* graph) noexcept nogil:
 
 
 cdef inline void survey_well(const GroupGraph* graph, int32_t well) noexcept nogil:
-    """Sum a well's rim, and find its surroundings."""
+    """Sum a well's rim, count its links and find its surroundings."""
     cdef Surroundings around = Surroundings(lowest=well, highest=well)
+    cdef ListSize size = ListSize(length=0, backlog=0)
     cdef double flux = 0
     cdef double level_sum = 0
     cdef Py_ssize_t at
@@ -247,9 +295,11 @@ cdef inline void survey_well(const GroupGraph* graph, int32_t well) noexcept nog
             level_sum += contact.level_sum
             around.lowest = min(around.lowest, contact.a)
             around.highest = max(around.highest, contact.b)
+        size.length += page.count
         page = page.next
     graph.groups[well].rim_flux = flux
     graph.groups[well].rim_level_sum = level_sum
+    graph.sizes[well] = size
     graph.surroundings[well] = around
 
 
@@ -322,6 +372,7 @@ cdef inline GroupGraph graph_of_wells(
     graph.least_flux = ONE_WAY_FLUX / wells.land.k
     graph.rating = <uint64_t*>alloc(ws, n_links, sizeof(uint64_t))
     graph.pages = <Page*>alloc(ws, wells.count + 2 * n_links // PAGE_SIZE, sizeof(Page))
+    graph.sizes = <ListSize*>alloc(ws, wells.count, sizeof(ListSize))
     graph.surroundings = <Surroundings*>alloc(ws, wells.count, sizeof(Surroundings))
     graph.link_to = alloc_indices(ws, n_notes)
     if failed(ws):

@@ -14,8 +14,8 @@ from manifoldc.core.ghcpc.branches cimport (
     find_outer_seams, nth_branch, prefetch_branch,
 )
 from manifoldc.core.ghcpc.group_graph cimport (
-    GroupGraph, contract_link, far_group, gamma_squared, graph_of_wells, least_link,
-    prefetch_group_links, rate_links, start_group,
+    GroupGraph, contract_link, far_group, gamma_squared, graph_of_wells, is_hub_beside, least_link,
+    prefetch_group_links, rate_links, start_group, tidy_links,
 )
 from manifoldc.core.ghcpc.islands cimport Islands
 from manifoldc.core.ghcpc.links cimport Links
@@ -107,8 +107,21 @@ cdef inline void merge_along(
         block.is_cancelled = task_interrupted(job.ws, block.worker)
 
 
+cdef inline bint joins_hub(
+    MergeJob* job, int32_t group, int32_t hub, Block* block
+) noexcept nogil:
+    """Merge a group into a hub, if that is still its choice. The hub's own would take too long."""
+    graph = &job.graph
+    tidy_links(graph, group, block.worker)  # The hub's backlog may have left it twins.
+    cdef int32_t link = least_link(graph, group, block.worker)
+    if far_group(graph, link, group) != hub:
+        return False
+    merge_along(job, link, group, block)
+    return True
+
+
 cdef inline void follow_chain(MergeJob* job, int32_t group, Block* block) noexcept nogil:
-    """Merge along least links from a group, until it has merged or waits."""
+    """Merge along least links from a group, until it has merged, waits, or meets a hub."""
     graph = &job.graph
     chain = job.chains + block.first
     cdef Py_ssize_t depth = 1
@@ -122,17 +135,24 @@ cdef inline void follow_chain(MergeJob* job, int32_t group, Block* block) noexce
             depth -= 1
             continue
         if link < 0:
-            link = least_link(graph, group)
+            link = least_link(graph, group, block.worker)
         if link < 0 or job.waiting[far_group(graph, link, group)]:  # A whole island waits for good.
             for at in range(depth):
                 job.waiting[chain[at]] = True
             return
         other = far_group(graph, link, group)
-        link_on = least_link(graph, other)
+        if is_hub_beside(graph, other, group):
+            if joins_hub(job, group, other, block):
+                return
+            link = -1
+            continue
+        link_on = least_link(graph, other, block.worker)
         if link_on == link:
             merge_along(job, link, group, block)
             depth -= 1
             link = -1
+            if depth > 0 and is_hub_beside(graph, chain[depth - 1], group):
+                return  # Going on from a hub would scan its links after each merge.
         else:
             depth = min(depth + 1, block.size)
             chain[depth - 1] = other

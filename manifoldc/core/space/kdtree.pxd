@@ -8,6 +8,7 @@ To split a node, its coordinates along one axis are rounded to integer *steps*. 
 found by bisection, as counting the steps below a limit takes few instructions with vectors.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
@@ -17,7 +18,7 @@ from manifoldc.core.runtime.vector cimport (
 )
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.stored_rows cimport (
-    RowView, StoredRows, gather_column, view_row, view_value, view_vector,
+    RowView, StoredRows, gather_column, stored_value, view_row, view_value, view_vector,
 )
 
 cdef enum:
@@ -26,7 +27,7 @@ cdef enum:
     LANES = 16
     # A node's axis is chosen from at most this many of its points. Chosen by timing.
     AXIS_SAMPLE_SIZE = 32
-    # This many steps span that sample. Points that lie beyond it share the first or the last.
+    # Half of these steps span that sample. Points that lie far beyond it share the first or last.
     N_STEPS = 1 << 30
     # Coordinates are fetched this many at a time, so that a loop of its own can round them.
     GATHERED_VALUES = 256
@@ -64,6 +65,11 @@ cdef struct Ruler:  # turns coordinates into steps
     Py_ssize_t axis
     double start
     double steps_per_unit
+
+
+cdef struct Limit:
+    int32_t step
+    int32_t excess  # how many more steps are below it than were wanted
 
 
 cdef struct BoundsJob:
@@ -146,6 +152,12 @@ cdef inline Py_ssize_t widest_axis(
     return best_axis
 
 
+cdef inline Ruler ruler_between(Py_ssize_t axis, double low, double high) noexcept nogil:
+    """Give a range the middle half of the steps."""
+    cdef double span = high - low if high > low else 1
+    return Ruler(axis=axis, start=low - span / 2, steps_per_unit=N_STEPS / (2 * span))
+
+
 cdef inline Ruler choose_ruler(const TreeBuildJob* job, const TreeNode* node) noexcept nogil:
     """Span a sample of the node's points, along the axis on which it varies most."""
     cdef RowView sample[AXIS_SAMPLE_SIZE]
@@ -161,9 +173,7 @@ cdef inline Ruler choose_ruler(const TreeBuildJob* job, const TreeNode* node) no
     for i in range(size):
         start = min(start, view_value(sample[i], axis))
         end = max(end, view_value(sample[i], axis))
-    # Distinct rows differ on some axis, but their variance can be lost to rounding.
-    cdef double span = end - start if end > start else 1
-    return Ruler(axis=axis, start=start, steps_per_unit=N_STEPS / span)
+    return ruler_between(axis, start, end)
 
 
 cdef inline void take_steps(
@@ -197,25 +207,63 @@ cdef inline int32_t count_below(
     return count
 
 
-cdef inline int32_t find_limit(int32_t* steps, Py_ssize_t n_leaves, int32_t wanted) noexcept nogil:
-    """Return a limit that `wanted` steps are below. Of equal ones, the last may be raised to it."""
-    cdef int32_t limit = N_STEPS // 2
-    cdef int32_t change = limit // 2
-    cdef int32_t count = count_below(steps, n_leaves, limit)
-    cdef Py_ssize_t i = n_leaves * LANES
+cdef inline Limit find_limit(
+    const int32_t* steps, Py_ssize_t n_leaves, int32_t wanted
+) noexcept nogil:
+    """Return a limit with `wanted` steps below it, or else the lowest that has more."""
+    cdef int32_t step = N_STEPS // 2
+    cdef int32_t change = step // 2
+    cdef int32_t count = count_below(steps, n_leaves, step)
     while count != wanted and change > 0:
-        limit += change * (2 * (count < wanted) - 1)
+        step += change * (2 * (count < wanted) - 1)
         change //= 2
-        count = count_below(steps, n_leaves, limit)
+        count = count_below(steps, n_leaves, step)
     if count < wanted:
-        limit += 1
-        count = count_below(steps, n_leaves, limit)
-    while count > wanted:
+        step += 1
+        count = count_below(steps, n_leaves, step)
+    return Limit(step=step, excess=count - wanted)
+
+
+cdef inline bint zoom_in(
+    const TreeBuildJob* job, const TreeNode* node, int32_t step, Ruler* ruler
+) noexcept nogil:
+    """Span just the points that share a step, and tell whether that might part them.
+
+    Outliers can make a ruler so coarse that most points share one.
+    """
+    cdef double low = INFINITY
+    cdef double high = -INFINITY
+    cdef double value
+    cdef Py_ssize_t i
+    for i in range(node.first, node.stop):
+        if job.steps[i] == step:
+            value = stored_value(&job.rows, job.order[i], ruler.axis)
+            low = min(low, value)
+            high = max(high, value)
+    finer = ruler_between(ruler.axis, low, high)
+    if low == high or finer.steps_per_unit <= ruler.steps_per_unit:
+        return False
+    ruler[0] = finer
+    return True
+
+
+cdef inline int32_t part_steps(
+    const TreeBuildJob* job, const TreeNode* node, int32_t wanted, Ruler* ruler
+) noexcept nogil:
+    """Give a node's points steps, and return a limit that exactly `wanted` are below."""
+    cdef Py_ssize_t i = node.stop
+    cdef Limit limit
+    while True:
+        take_steps(job, node, ruler[0])
+        limit = find_limit(job.steps + node.first, ceil_div(node.stop - node.first, LANES), wanted)
+        if limit.excess == 0 or not zoom_in(job, node, limit.step - 1, ruler):
+            break
+    while limit.excess > 0:  # Of equal points, the last go to the right.
         i -= 1
-        if steps[i] == limit - 1:
-            steps[i] = limit
-            count -= 1
-    return limit
+        if job.steps[i] == limit.step - 1:
+            job.steps[i] = limit.step
+            limit.excess -= 1
+    return limit.step
 
 
 cdef inline void divide_points(
@@ -248,8 +296,7 @@ cdef inline void split_node(const TreeBuildJob* job, Py_ssize_t index) noexcept 
     if left_leaves == 0:
         return
     ruler = choose_ruler(job, node)
-    take_steps(job, node, ruler)
-    cdef int32_t limit = find_limit(job.steps + node.first, n_leaves, left_leaves * LANES)
+    cdef int32_t limit = part_steps(job, node, left_leaves * LANES, &ruler)
     divide_points(job, node, limit)
 
     node.axis = <int32_t>ruler.axis
