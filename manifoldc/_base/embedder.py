@@ -215,6 +215,7 @@ class Embedder(Estimator[Projection]):
         if len(rows) == 1:  # a row with no neighbour has no residual
             return np.zeros(rows.shape)
         options = self._options(min(n_neighbors, len(rows) - 1), classes)
+        rows = np.ascontiguousarray(rows)  # Each is read again for every row that it rebuilds.
         distances, indices = extension.neighbors(
             rows, options, self.n_threads, listener, geodesic=self._geodesic
         )
