@@ -11,7 +11,7 @@ from manifoldc.core.graph.boruvka cimport link_groups
 from manifoldc.core.graph.edges cimport Edges, alloc_edges
 from manifoldc.core.graph.sparse_input cimport link_sparse_groups
 from manifoldc.core.runtime.memory cimport alloc_indices, mark_scratch, release_scratch
-from manifoldc.core.runtime.sets cimport flatten_sets, unite
+from manifoldc.core.runtime.sets cimport flatten_sets, labels_to_sets, unite
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.metric cimport span_of
 
@@ -51,15 +51,13 @@ cdef inline void bridge_pieces(
         return
 
     sets = alloc_indices(ws, land.points.count)
-    lowest = alloc_indices(ws, wells.count)  # point of each piece
     bridges = alloc_edges(ws, n_pieces)
     if failed(ws):
         return
     flatten_sets(pieces, wells.count)
-    for point in reversed(range(land.points.count)):
-        lowest[pieces[land.sites[point].well]] = <int32_t>point
     for point in range(land.points.count):
-        sets[point] = lowest[pieces[land.sites[point].well]]
+        sets[point] = pieces[land.sites[point].well]
+    labels_to_sets(ws, sets, land.points.count, wells.count)
     find_bridges(ws, land, sets, &bridges)
     for i in range(bridges.count):
         bridge = bridges.items[i]

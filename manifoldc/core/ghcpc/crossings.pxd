@@ -74,7 +74,7 @@ cdef struct Crossings:  # those of a batch
     int32_t nearness[EDGES_PER_BATCH]
 
 
-cdef struct WellPairs:  # of wells: those of a batch's crossings, and the latest before them
+cdef struct WellPairs:  # those that a batch's crossings join, and the latest before them
     uint64_t pair[EDGES_PER_BATCH]  # the lower well in the low half, and the higher in the high
     uint32_t slot[EDGES_PER_BATCH]
     uint64_t latest[MOST_PAIR_SLOTS]  # in each slot; 0 for none

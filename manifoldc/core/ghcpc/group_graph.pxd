@@ -121,7 +121,7 @@ cdef inline void rate_links(
     store(level + count, splat(0))
     for i in range(count):
         link = &graph.links[listed[i]]
-        other = &graph.groups[link.ends ^ group]
+        other = &graph.groups[far_group(graph, listed[i], group)]
         saddle[i] = link.saddle
         flux[i] = link.flux
         mass[i] = other.mass

@@ -62,6 +62,7 @@ ctypedef uint32_t ShortSpan
 cdef struct Site:  # all that an edge needs to know about its far end, in one place
     ShortSpan radius  # the harmonic mean of the spans to the neighbours
     ShortSpan reach  # a longer edge leaves the point's own surroundings
+    # These two must stay together and last, as crossings.pxd copies them as one `End`.
     ShortSpan farthest  # the span to the last neighbour
     int32_t well
 

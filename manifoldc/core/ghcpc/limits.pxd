@@ -19,7 +19,7 @@ from manifoldc.core.runtime.elementary cimport exp_of
 from manifoldc.core.runtime.memory cimport (
     alloc_flags, alloc_indices, alloc_zeros, mark_scratch, release_scratch,
 )
-from manifoldc.core.runtime.sets cimport find_set, new_disjoint_sets, unite
+from manifoldc.core.runtime.sets cimport find_set, labels_to_sets, new_disjoint_sets, unite
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.metric cimport length_exponent, power_of_two, times_power
 from manifoldc.core.space.points cimport Points, make_subset
@@ -65,7 +65,6 @@ cdef inline void find_gaps(
     cdef Py_ssize_t count = 0
     cdef Py_ssize_t point, i
     is_member = alloc_flags(ws, fit.points.count)
-    first = alloc_indices(ws, n_clusters)
     if failed(ws):
         return
     for point in range(fit.points.count):
@@ -74,13 +73,12 @@ cdef inline void find_gaps(
     if count == 0:
         return
     make_subset(ws, &members, &fit.points, is_member)
-    sets = new_disjoint_sets(ws, count)
+    sets = alloc_indices(ws, count)
     if failed(ws):
         return
-    for i in reversed(range(count)):
-        first[label[members.origin[i]]] = <int32_t>i
     for i in range(count):
-        sets[i] = first[label[members.origin[i]]]
+        sets[i] = label[members.origin[i]]
+    labels_to_sets(ws, sets, count, n_clusters)
     link_groups(ws, &members, sets, gaps)
     for i in range(gaps.count):
         gaps.items[i].a = members.origin[gaps.items[i].a]

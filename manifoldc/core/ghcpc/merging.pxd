@@ -72,8 +72,9 @@ cdef inline bint is_alive(const MergeJob* job, Py_ssize_t group) noexcept nogil:
 cdef inline int32_t make_branch(MergeJob* job, int32_t link_number, int32_t group) noexcept nogil:
     """Merge the groups at the ends of a link, given one, and return the well of the lighter."""
     link = &job.graph.links[link_number]
-    cdef int32_t heavy = min(group, link.ends ^ group)
-    cdef int32_t light = max(group, link.ends ^ group)
+    cdef int32_t other = far_group(&job.graph, link_number, group)
+    cdef int32_t heavy = min(group, other)
+    cdef int32_t light = max(group, other)
     groups = job.graph.groups
     if groups[light].mass > groups[heavy].mass:
         heavy, light = light, heavy

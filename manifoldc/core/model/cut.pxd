@@ -6,7 +6,7 @@ A fit cuts the hierarchy of its points, which is quicker because they lie in tre
 """
 
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from manifoldc.core.graph.edges cimport Edge, Edges, sort_edges
 from manifoldc.core.header cimport MC_TOO_FEW_POINTS, mc_model
@@ -15,7 +15,7 @@ from manifoldc.core.model.hierarchy cimport fail_on_cycle, merge_order
 from manifoldc.core.runtime.memory cimport (
     alloc, alloc_doubles, alloc_flags, alloc_indices, alloc_range,
 )
-from manifoldc.core.runtime.sets cimport unite
+from manifoldc.core.runtime.sets cimport labels_to_sets, unite
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
 
@@ -71,20 +71,6 @@ cdef inline void apply_merges(
         if not unite(sets, ends[0], ends[1]):
             fail_on_cycle(ws, merge)
             return
-
-
-cdef inline void gather_automatic_clusters(
-    Workspace* ws, const Fit* fit, int32_t* sets
-) noexcept nogil:
-    """Do what `apply_merges` does, for the cut that the method has already labelled."""
-    cdef Py_ssize_t point
-    lowest = alloc_indices(ws, fit.n_automatic_labels)
-    if failed(ws):
-        return
-    for point in reversed(range(fit.points.count)):
-        lowest[fit.automatic_label[point]] = <int32_t>point
-    for point in range(fit.points.count):
-        sets[point] = lowest[fit.automatic_label[point]]
 
 
 cdef inline void tally_clusters(
@@ -236,8 +222,11 @@ cdef inline const uint8_t* cut_fit(
     points.merge_order = NULL
     if points.n_members - n_clusters < fit.n_unsorted:
         sort_edges(ws, &unsorted, 0)
-    if fit.automatic_label != NULL and n_clusters == fit.n_clusters:
-        gather_automatic_clusters(ws, fit, labels)
+    if failed(ws):
+        return NULL
+    if fit.automatic_label != NULL and n_clusters == fit.n_clusters:  # This cut needs no replay.
+        memcpy(labels, fit.automatic_label, points.n_members * sizeof(int32_t))
+        labels_to_sets(ws, labels, points.n_members, fit.n_automatic_labels)
     else:
         apply_merges(ws, &points, points.n_members - n_clusters, labels)
     return number_clusters(ws, &points, n_clusters, labels)

@@ -6,13 +6,27 @@ Each member links to a lower member of its set. The lowest links to itself, and 
 
 from libc.stdint cimport int32_t
 
-from manifoldc.core.runtime.memory cimport alloc_range
-from manifoldc.core.runtime.workspace cimport Workspace
+from manifoldc.core.runtime.memory cimport alloc_indices, alloc_range
+from manifoldc.core.runtime.workspace cimport Workspace, failed
 
 
 cdef inline int32_t* new_disjoint_sets(Workspace* ws, Py_ssize_t count) noexcept nogil:
     """Put every member in a set of its own."""
     return alloc_range(ws, count)
+
+
+cdef inline void labels_to_sets(
+    Workspace* ws, int32_t* labels, Py_ssize_t count, Py_ssize_t n_labels
+) noexcept nogil:
+    """Replace the members' labels by links, so that those of one label make one set."""
+    cdef Py_ssize_t member
+    lowest = alloc_indices(ws, n_labels)
+    if failed(ws):
+        return
+    for member in reversed(range(count)):
+        lowest[labels[member]] = <int32_t>member
+    for member in range(count):
+        labels[member] = lowest[labels[member]]
 
 
 cdef inline int32_t find_set(int32_t* link, Py_ssize_t member) noexcept nogil:
