@@ -10,7 +10,7 @@ from samples import CLUSTERERS, TRUTH, cases, for_three, noisy_blobs, same_parti
 from scipy import sparse
 from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
 from scipy.spatial.distance import cdist
-from sklearn.metrics import pairwise_distances
+from sklearn.metrics import adjusted_rand_score, pairwise_distances
 
 import manifoldc as mc
 
@@ -91,6 +91,48 @@ def test_geodesics_through_a_neighbor_graph(case, k):
     graph = mc.neighbor_graph(case.X, k, **case.options)
     found = mc.geodesic_distances(graph, k, metric="precomputed")
     assert_array_equal(found, mc.geodesic_distances(case.X, k, connect=False, **case.options))
+
+
+def untidy_graph(n, rng):
+    """Return a graph with one-way, repeated and infinite edges, loops, a hub and lone nodes."""
+    degrees = rng.choice([0, 1, 3, 8, 25], n)
+    degrees[0] = 3 * n
+    degrees[-3:] = 0
+    starts = np.arange(n).repeat(degrees)
+    ends = (starts + rng.integers(-15, 15, len(starts))) % (n - 3)
+    ends[starts == 0] = rng.integers(n - 3, size=degrees[0])
+    lengths = np.where(rng.random(len(ends)) < 0.1, inf, rng.uniform(1, 2, len(ends)))
+    graph = sparse.csr_array((lengths, ends, np.r_[0, degrees.cumsum()]), shape=(n, n))
+    shortest = np.full((n, n), inf)
+    np.minimum.at(shortest, (starts, ends), lengths)
+    np.fill_diagonal(shortest, inf)
+    return graph, np.minimum(shortest, shortest.T)
+
+
+@pytest.mark.parametrize("k", [1, 2, 12, 15, 16, 17, 40, 5000])
+@pytest.mark.parametrize("n", [30, 1500])
+def test_a_graphs_nearest_are_along_edges_in_either_direction(n, k, use_simd):
+    graph, shortest = untidy_graph(n, np.random.default_rng(n + k))
+    kth = np.sort(shortest)[:, min(k, n) - 1, None]
+    nearest = csgraph_from_dense(np.where(shortest <= kth, shortest, inf), null_value=inf)
+    sources = np.arange(0, n, n // 30)
+    expected = dijkstra(nearest, directed=False, indices=sources)
+    for simd in ("baseline", "avx2", "avx512"):
+        use_simd(simd)
+        found = mc.geodesic_distances(
+            graph, k, metric="precomputed", connect=False, sources=sources
+        )
+        assert_allclose(found, expected)
+
+
+def test_a_graph_clusters_alike_however_its_edges_are_stored():
+    graph = mc.neighbor_graph(noisy_blobs(3000, 2))
+    both_ways = graph.maximum(graph.T)
+    forms = graph, sparse.triu(both_ways), sparse.tril(both_ways)
+    fits = [mc.GHCPC(n_neighbors=4, metric="precomputed").fit(form) for form in forms]
+    for found in fits[1:]:
+        assert_array_equal(found.potential_, fits[0].potential_)
+        assert adjusted_rand_score(found.labels_, fits[0].labels_) > 0.95
 
 
 @pytest.mark.parametrize("connect", [False, True])

@@ -9,7 +9,8 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from manifoldc.core.graph.sparse_input cimport SparseInput, sparse_neighbors
+from manifoldc.core.graph.sparse_input cimport SparseInput
+from manifoldc.core.graph.sparse_neighbors cimport sparse_neighbors
 from manifoldc.core.potential.tree cimport EdgeWeightedTree
 from manifoldc.core.runtime.elementary cimport exp_of, log_of
 from manifoldc.core.runtime.memory cimport alloc, alloc_doubles, alloc_indices, recycle

@@ -34,6 +34,7 @@ from manifoldc.core.ghcpc.rounding cimport spread_rounded_axes
 from manifoldc.core.ghcpc.setting cimport Setting, survey_setting
 from manifoldc.core.ghcpc.small_groups cimport find_small_groups
 from manifoldc.core.ghcpc.wells cimport Wells, find_wells, weigh_wells
+from manifoldc.core.graph.adjacency cimport count_edge_ends
 from manifoldc.core.graph.sparse_input cimport SparseInput
 from manifoldc.core.header cimport mc_options
 from manifoldc.core.model.fit cimport Fit
@@ -196,19 +197,25 @@ cdef inline Partition choose_partition(Workspace* ws, Terrain* terrain) noexcept
     return partition
 
 
+cdef inline void flag_edgeless(Workspace* ws, const Fit* fit, Partition* partition) noexcept nogil:
+    """In a caller's graph, a point with no edges is noise, unless it weighs as much as a group."""
+    cdef Py_ssize_t point
+    n_ends = count_edge_ends(ws, &fit.sparse.graph)
+    if failed(ws):
+        return
+    for point in range(fit.points.count):
+        if n_ends[point] == 0 and fit.points.weight[point] < LEAST_GROUP_ROWS:
+            declare_noise(partition, point, exp_of(SURE_LOG_SCORE))
+
+
 cdef inline void flag_noise(Workspace* ws, Fit* fit, Partition* partition) noexcept nogil:
     """Noise goes by the automatic clusters, so that every cut has the same."""
     cdef Py_ssize_t point
-    cdef bint is_alone
-    graph = &fit.sparse.graph
+    if fit.sparse.graph.n_nodes > 1:
+        flag_edgeless(ws, fit, partition)
     fit.noise = alloc_flags(ws, fit.points.count)
     if failed(ws):
         return
-    if graph.n_nodes > 1:
-        for point in range(fit.points.count):
-            is_alone = graph.offsets[point] == graph.offsets[point + 1]
-            if is_alone and fit.points.weight[point] < LEAST_GROUP_ROWS:
-                declare_noise(partition, point, exp_of(SURE_LOG_SCORE))
     for point in range(fit.points.count):
         fit.noise[point] = partition.scores.outlier_score[point] > fit.options.noise_threshold
 

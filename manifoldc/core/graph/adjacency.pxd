@@ -1,5 +1,5 @@
 # cython: cdivision=True, cpow=True, infer_types=True
-"""Graphs as compressed sparse rows: checking them, making them undirected and renumbering them.
+"""Graphs as compressed sparse rows: checking them, building them and making them undirected.
 
 A node's edges are those from offsets[node] up to offsets[node + 1]. An edge of infinite length
 counts as no edge.
@@ -7,7 +7,6 @@ counts as no edge.
 
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
 
 from manifoldc.core.graph.edges cimport Edges
 from manifoldc.core.header cimport MC_BAD_VALUE, MC_MAX_CELLS, MC_NOT_FINITE, MC_TOO_LARGE, mc_graph
@@ -22,10 +21,35 @@ cdef enum:
     # A long pass over a graph looks for a cancel once in this many nodes, which is too seldom
     # for reading the clock to cost anything.
     NODES_PER_CANCEL_CHECK = 65536
-    # How many nodes ahead a breadth-first pass prefetches. The offsets are asked for earlier,
-    # because they say where the edges are.
-    OFFSETS_AHEAD = 16
-    EDGES_AHEAD = 8
+    # A task takes this many nodes, which is some microseconds of work and a multiple of LANES.
+    NODES_PER_TASK = 1024
+
+
+cdef inline Py_ssize_t degree_of(const mc_graph* graph, Py_ssize_t node) noexcept nogil:
+    return graph.offsets[node + 1] - graph.offsets[node]
+
+
+cdef inline Py_ssize_t largest_degree(const mc_graph* graph) noexcept nogil:
+    cdef Py_ssize_t largest = 0
+    cdef Py_ssize_t node
+    for node in range(<Py_ssize_t>graph.n_nodes):
+        largest = max(largest, degree_of(graph, node))
+    return largest
+
+
+cdef inline const int64_t* count_edge_ends(Workspace* ws, const mc_graph* graph) noexcept nogil:
+    """Return for each node how many edges leave it or arrive at it."""
+    cdef Py_ssize_t n = graph.n_nodes
+    cdef Py_ssize_t node
+    cdef int64_t edge
+    counts = <int64_t*>alloc(ws, n, sizeof(int64_t))
+    if failed(ws):
+        return NULL
+    for node in range(n):
+        counts[node] = degree_of(graph, node)
+    for edge in range(graph.offsets[n]):
+        counts[graph.targets[edge]] += 1
+    return counts
 
 
 cdef inline void check_offsets(Workspace* ws, const mc_graph* graph) noexcept nogil:
@@ -249,55 +273,3 @@ cdef inline mc_graph graph_of_edges(Workspace* ws, const Edges* edges, Py_ssize_
     offsets = <int64_t*>alloc_zeros(ws, n + 1, sizeof(int64_t))
     cdef mc_graph edgeless = mc_graph(n_nodes=n, offsets=offsets, targets=NULL, lengths=NULL)
     return make_undirected(ws, &edgeless, edges)
-
-
-cdef inline mc_graph renumber_nodes(
-    Workspace* ws, const mc_graph* graph, const int32_t* seeds, int32_t* new_number,
-    int32_t* old_number,
-) noexcept nogil:
-    """Return a copy numbered breadth first, so that nodes close in the graph are close in memory.
-
-    `seeds` lists all nodes, in the order in which searches may start from them.
-    `new_number` gets each node's number in the copy, and `old_number` the reverse.
-    """
-    cdef Py_ssize_t n = graph.n_nodes
-    cdef Py_ssize_t n_numbered = 0
-    cdef Py_ssize_t n_copied = 0
-    cdef Py_ssize_t seed = 0
-    cdef Py_ssize_t node
-    cdef int64_t edge
-    cdef int32_t original, target
-    if failed(ws):
-        return graph[0]
-    offsets = <int64_t*>alloc(ws, n + 1, sizeof(int64_t))
-    targets = alloc_indices(ws, graph.offsets[n])
-    lengths = alloc_doubles(ws, graph.offsets[n])
-    if failed(ws):
-        return graph[0]
-
-    memset(new_number, -1, n * sizeof(int32_t))
-    # The search's queue is the part of `old_number` from `node` up to `n_numbered`.
-    for node in range(n):
-        if node % NODES_PER_CANCEL_CHECK == 0 and interrupted(ws, 0):
-            return graph[0]
-        if node == n_numbered:  # The queue is empty, so start again from a node not yet reached.
-            while new_number[seeds[seed]] >= 0:
-                seed += 1
-            new_number[seeds[seed]] = <int32_t>n_numbered
-            old_number[n_numbered] = seeds[seed]
-            n_numbered += 1
-        prefetch(graph.offsets + old_number[min(node + OFFSETS_AHEAD, n_numbered - 1)])
-        prefetch_edges(graph, old_number[min(node + EDGES_AHEAD, n_numbered - 1)])
-        offsets[node] = n_copied
-        original = old_number[node]
-        for edge in range(graph.offsets[original], graph.offsets[original + 1]):
-            target = graph.targets[edge]
-            if new_number[target] < 0:
-                new_number[target] = <int32_t>n_numbered
-                old_number[n_numbered] = target
-                n_numbered += 1
-            targets[n_copied] = new_number[target]
-            lengths[n_copied] = graph.lengths[edge]
-            n_copied += 1
-    offsets[n] = n_copied
-    return mc_graph(n_nodes=n, offsets=offsets, targets=targets, lengths=lengths)

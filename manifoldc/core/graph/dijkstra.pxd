@@ -8,8 +8,9 @@ numbers. Distances are in the units of the graph's edges.
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from manifoldc.core.graph.adjacency cimport NODES_PER_CANCEL_CHECK, prefetch_edges, renumber_nodes
+from manifoldc.core.graph.adjacency cimport NODES_PER_CANCEL_CHECK, prefetch_edges
 from manifoldc.core.graph.edge_order cimport keep_shortest_edges
+from manifoldc.core.graph.renumbering cimport renumber_nodes
 from manifoldc.core.header cimport mc_graph, mc_paths
 from manifoldc.core.runtime.heap cimport HEAP_PADDING, Heap, lower_key, new_heap_in, pop_least
 from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices, alloc_range, alloc_zeros

@@ -4,16 +4,14 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
-from manifoldc.core.graph.adjacency cimport merge_parallel_edges
+from manifoldc.core.graph.adjacency cimport (
+    NODES_PER_TASK, degree_of, largest_degree, merge_parallel_edges,
+)
 from manifoldc.core.header cimport mc_graph
 from manifoldc.core.runtime.memory cimport alloc, mark_scratch, release_scratch
 from manifoldc.core.runtime.parallel cimport parallel_ranges, worker_count
 from manifoldc.core.runtime.sort cimport SortItem, sort_key, sort_run
 from manifoldc.core.runtime.workspace cimport Workspace, failed
-
-cdef enum:
-    # A task takes this many nodes, which is some microseconds of work and a multiple of LANES.
-    NODES_PER_TASK = 1024
 
 
 cdef struct EdgeSortJob:
@@ -21,18 +19,6 @@ cdef struct EdgeSortJob:
     const int32_t* rank  # of each node, or NULL
     Py_ssize_t max_degree
     SortItem* item_memory  # 2 x max_degree for each thread: the items, and the sort's scratch
-
-
-cdef inline Py_ssize_t degree_of(const mc_graph* graph, Py_ssize_t node) noexcept nogil:
-    return graph.offsets[node + 1] - graph.offsets[node]
-
-
-cdef inline Py_ssize_t largest_degree(const mc_graph* graph) noexcept nogil:
-    cdef Py_ssize_t largest = 0
-    cdef Py_ssize_t node
-    for node in range(<Py_ssize_t>graph.n_nodes):
-        largest = max(largest, degree_of(graph, node))
-    return largest
 
 
 cdef inline bint rises_strictly(const double* lengths, Py_ssize_t count) noexcept nogil:

@@ -10,11 +10,11 @@ from libc.math cimport INFINITY
 from manifoldc.core.graph.adjacency cimport check_graph, graph_of_edges, make_undirected
 from manifoldc.core.graph.boruvka cimport link_groups
 from manifoldc.core.graph.dijkstra cimport find_paths, source_count
-from manifoldc.core.graph.edge_order cimport largest_degree
 from manifoldc.core.graph.edges cimport Edges, add_edge, alloc_edges
 from manifoldc.core.graph.neighborhoods cimport enter_unweighted_rows
 from manifoldc.core.graph.point_lists cimport list_point_neighbors
 from manifoldc.core.graph.sparse_input cimport SparseInput, enter_graph, link_along_edges
+from manifoldc.core.graph.sparse_neighbors cimport most_neighbors
 from manifoldc.core.header cimport MC_BAD_OPTION, mc_graph, mc_options, mc_paths
 from manifoldc.core.runtime.checks cimport check_indices, check_size
 from manifoldc.core.runtime.memory cimport mark_scratch, release_scratch
@@ -124,7 +124,7 @@ cdef inline void find_geodesics(
         return
     k = min(<Py_ssize_t>options.n_neighbors, points.count - 1)
     if sparse != NULL:
-        k = min(k, largest_degree(&sparse.graph))
+        k = min(k, most_neighbors(ws, sparse))
     # The bridges and the edges of the copies are together fewer than the rows.
     edges = alloc_edges(ws, points.count * k + rows.count)
     mark = mark_scratch(ws)

@@ -9,8 +9,9 @@ inside a lattice, are left to the caller's order.
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
-from manifoldc.core.graph.adjacency cimport renumber_nodes
-from manifoldc.core.graph.edge_order cimport NODES_PER_TASK, sort_each_nodes_edges
+from manifoldc.core.graph.adjacency cimport NODES_PER_TASK
+from manifoldc.core.graph.edge_order cimport sort_each_nodes_edges
+from manifoldc.core.graph.renumbering cimport renumber_nodes
 from manifoldc.core.header cimport mc_graph
 from manifoldc.core.runtime.memory cimport alloc, alloc_indices, mark_scratch, release_scratch
 from manifoldc.core.runtime.parallel cimport parallel_ranges

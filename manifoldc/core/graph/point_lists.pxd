@@ -3,7 +3,8 @@
 
 from libc.stdint cimport int32_t
 
-from manifoldc.core.graph.sparse_input cimport SparseInput, sparse_neighbors
+from manifoldc.core.graph.sparse_input cimport SparseInput
+from manifoldc.core.graph.sparse_neighbors cimport sparse_neighbors
 from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices
 from manifoldc.core.runtime.workspace cimport Workspace
 from manifoldc.core.space.exact_neighbors cimport LeafLists

@@ -1,55 +1,44 @@
 # cython: cdivision=True, cpow=True, infer_types=True
 """A caller's sparse graph of distances, in the place of coordinates and their searches.
 
-`enter_graph` stands in for `enter_rows`, `sparse_neighbors` for `find_neighbors`, and
-`link_sparse_groups` for `link_groups`.
-
-Of a point's equally long edges, those that it lists itself come before those that only lead to it.
-So a neighbour graph gives each point the very neighbours that a search found for it.
+`enter_graph` stands in for `enter_rows`, `link_sparse_groups` for `link_groups`, and
+sparse_neighbors.pxd for `find_neighbors`. An edge counts both ways, whichever end lists it.
 """
 
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from manifoldc.core.graph.adjacency cimport check_graph, make_undirected
-from manifoldc.core.graph.edge_order cimport (
-    NODES_PER_TASK, degree_of, largest_degree, sort_each_nodes_edges,
-)
+from manifoldc.core.graph.adjacency cimport check_graph, degree_of, largest_degree
 from manifoldc.core.graph.edges cimport Edges, add_edge, alloc_edges, sort_edges
 from manifoldc.core.graph.sparse_points cimport (
     graph_between_points, locate_weightless_rows, make_points_of_nodes, order_points, weigh_points,
 )
 from manifoldc.core.header cimport MC_PRECOMPUTED, mc_graph
 from manifoldc.core.runtime.checks cimport check_weights, largest_magnitude
-from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_zeros, mark_scratch, release_scratch
-from manifoldc.core.runtime.parallel cimport ceil_div, parallel_ranges, start_threads, worker_count
+from manifoldc.core.runtime.memory cimport alloc_zeros
+from manifoldc.core.runtime.parallel cimport start_threads
 from manifoldc.core.runtime.sets cimport find_set, unite
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.entrance cimport Rows
-from manifoldc.core.space.exact_neighbors cimport LeafLists, NeighborReceiver
-from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.metric cimport Space, exponent_for, power_of_two, times_power
 from manifoldc.core.space.points cimport Points
 
 
 cdef extern from *:
     """
-    #define SPARSE_ISOLATED_LENGTH 4.0
     #define SPARSE_DISCONNECTED_LENGTH 100.0
     #define SPARSE_EDGE_NANOSECONDS 10.0
     """
-    # The first two stand in for lengths that the graph lacks, as multiples of its longest edge.
-    # A point with no edges has its neighbours this far off, farther than any other point's.
-    const double SPARSE_ISOLATED_LENGTH
-    # Parts with no path between them are linked at this length, far above every real link.
+    # Parts with no path between them are linked at this many times the longest edge, far above
+    # every real link.
     const double SPARSE_DISCONNECTED_LENGTH
     # This rough cost of entering an edge decides only how many threads a call starts.
     const double SPARSE_EDGE_NANOSECONDS
 
 
 cdef struct SparseInput:
-    # Between points, undirected, rescaled, and with each point's shortest edge first. It has no
-    # nodes if the input is dense.
+    # Between points, rescaled, and with each point's shortest edge first. It has no nodes if the
+    # input is dense.
     mc_graph graph
     Py_ssize_t usual_degree  # how many other points the median point lists in the caller's graph
     double longest_edge  # rescaled; 1 if no edge is longer than zero
@@ -112,88 +101,25 @@ cdef inline SparseInput enter_graph(
     points.space.matrix_size = n
     sparse.usual_degree = median_degree(ws, &listed)
     sparse.longest_edge = rescale_graph(&listed, &points.space)
-    ordered = order_points(ws, points, rows, &listed)
-    sparse.graph = make_undirected(ws, &ordered, NULL)
-    sort_each_nodes_edges(ws, &sparse.graph, NULL)
+    sparse.graph = order_points(ws, points, rows, &listed)
     if rows.n_weighted < n and not failed(ws):
         locate_weightless_rows(rows, given, weights, &points.space)
     return sparse
 
 
-cdef struct SparseNeighborJob:
-    const SparseInput* given
-    Py_ssize_t k
-    NeighborReceiver receive
-    void* context  # for `receive`
-    double* list_memory  # 2 x k x LANES for each thread: a leaf's lengths, and its points
-
-
-cdef inline void list_shortest_edges(
-    const SparseNeighborJob* job, Py_ssize_t point, const LeafLists* lists, Py_ssize_t lane
-) noexcept nogil:
-    """Fill one lane of a leaf's lists with a point's k shortest edges.
-
-    A point with too few edges fills its list with itself, as far off as its last neighbour.
-    """
-    graph = &job.given.graph
-    cdef int64_t first_edge = graph.offsets[point]
-    cdef Py_ssize_t degree = degree_of(graph, point)
-    cdef double length = SPARSE_ISOLATED_LENGTH * job.given.longest_edge
-    cdef Py_ssize_t place, neighbor
-    for place in range(job.k):
-        if place < degree:
-            neighbor = graph.targets[first_edge + place]
-            length = graph.lengths[first_edge + place]
-        else:
-            neighbor = point
-        lists.point[place * LANES + lane] = neighbor
-        lists.length[place * LANES + lane] = length
-
-
-cdef inline void list_sparse_leaves(
-    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
-) noexcept nogil:
-    """Hand the receiver the lists of LANES points at a time. Spare lanes repeat the last point."""
-    job = <SparseNeighborJob*>context
-    cdef Py_ssize_t leaf, lane
-    cdef LeafLists lists
-    lists.length = job.list_memory + worker * 2 * job.k * LANES
-    lists.point = lists.length + job.k * LANES
-    for leaf in range(first // LANES, ceil_div(stop, LANES)):
-        lists.first = leaf * LANES
-        for lane in range(LANES):
-            list_shortest_edges(job, min(lists.first + lane, stop - 1), &lists, lane)
-        job.receive(job.context, &lists)
-
-
-cdef inline void sparse_neighbors(
-    Workspace* ws, const SparseInput* given, Py_ssize_t k, NeighborReceiver receive, void* context
-) noexcept nogil:
-    """Hand `receive` each point's k nearest in the graph, a leaf at a time."""
-    cdef SparseNeighborJob job
-    mark = mark_scratch(ws)
-    job.given = given
-    job.k = k
-    job.receive = receive
-    job.context = context
-    job.list_memory = alloc_doubles(ws, worker_count(ws) * 2 * k * LANES)
-    parallel_ranges(ws, list_sparse_leaves, &job, given.graph.n_nodes, NODES_PER_TASK)
-    release_scratch(ws, mark)
-
-
 cdef inline Edges edges_between_sets(
     Workspace* ws, const mc_graph* graph, int32_t* sets
 ) noexcept nogil:
-    """Return the edges of an undirected graph that join different sets, each of them once."""
+    """Return the edges of a graph that join different sets."""
     cdef Py_ssize_t n = graph.n_nodes
     cdef Py_ssize_t point
     cdef int64_t edge
-    edges = alloc_edges(ws, graph.offsets[n] // 2)
+    edges = alloc_edges(ws, graph.offsets[n])
     if failed(ws):
         return edges
     for point in range(n):
         for edge in range(graph.offsets[point], graph.offsets[point + 1]):
-            if find_set(sets, point) < find_set(sets, graph.targets[edge]):
+            if find_set(sets, point) != find_set(sets, graph.targets[edge]):
                 add_edge(&edges, point, graph.targets[edge], graph.lengths[edge])
     return edges
 
@@ -201,7 +127,7 @@ cdef inline Edges edges_between_sets(
 cdef inline void link_along_edges(
     Workspace* ws, const mc_graph* graph, int32_t* sets, Edges* bridges
 ) noexcept nogil:
-    """Join the sets that an undirected graph connects, by Kruskal's algorithm."""
+    """Join the sets that a graph connects, by Kruskal's algorithm."""
     cdef Py_ssize_t i
     candidates = edges_between_sets(ws, graph, sets)
     sort_edges(ws, &candidates, 0)

@@ -5,19 +5,28 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from manifoldc.core.graph.adjacency cimport (
-    NODES_PER_CANCEL_CHECK, GraphBuilder, add_one_way, begin_storing, merge_parallel_edges,
-    new_graph_builder,
+    NODES_PER_TASK, GraphBuilder, begin_storing, merge_parallel_edges, new_graph_builder,
 )
 from manifoldc.core.graph.node_order cimport order_nodes
 from manifoldc.core.header cimport mc_graph
-from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_indices, alloc_range, alloc_zeros
-from manifoldc.core.runtime.progress cimport interrupted
+from manifoldc.core.runtime.memory cimport (
+    alloc, alloc_doubles, alloc_indices, alloc_range, alloc_zeros,
+)
+from manifoldc.core.runtime.parallel cimport parallel_ranges
 from manifoldc.core.runtime.sets cimport find_set, new_disjoint_sets, unite
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, failed
 from manifoldc.core.space.entrance cimport Rows
 from manifoldc.core.space.metric cimport Space, power_of_two, times_power
 from manifoldc.core.space.points cimport Points, padded_count
+
+
+cdef struct PointEdgeJob:
+    const mc_graph* graph  # between rows
+    const int32_t* point  # of each row, or -1
+    int64_t* place  # for each row, the number of edges that it gives its point; then where they go
+    int32_t* targets  # These two are of the graph between points.
+    double* lengths
 
 
 cdef inline double weight_of_row(const double* weights, Py_ssize_t row) noexcept nogil:
@@ -102,41 +111,80 @@ cdef inline void weigh_points(
         points.weight[rows.point[row]] += weight_of_row(weights, row)
 
 
-cdef inline void add_edges_between_points(
-    Workspace* ws, GraphBuilder* builder, const mc_graph* graph, const Rows* rows
+cdef inline bint joins_points(int32_t a, int32_t b, double length) noexcept nogil:
+    return min(a, b) >= 0 and a != b and length != INFINITY
+
+
+cdef inline void count_point_edges(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
-    """Make one of the builder's passes, leaving out the rows whose point is -1."""
+    job = <PointEdgeJob*>context
+    graph = job.graph
+    point = job.point
     cdef Py_ssize_t row
-    cdef int64_t edge
-    cdef int32_t a, b
-    for row in range(rows.count):
-        if row % NODES_PER_CANCEL_CHECK == 0 and interrupted(ws, 0):
-            return
-        a = rows.point[row]
+    cdef int64_t edge, count
+    for row in range(first, stop):
+        count = 0
         for edge in range(graph.offsets[row], graph.offsets[row + 1]):
-            b = rows.point[graph.targets[edge]]
-            if a >= 0 and b >= 0:
-                add_one_way(builder, a, b, graph.lengths[edge])
+            count += joins_points(point[row], point[graph.targets[edge]], graph.lengths[edge])
+        job.place[row] = count
+
+
+cdef inline void copy_point_edges(
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
+) noexcept nogil:
+    job = <PointEdgeJob*>context
+    graph = job.graph
+    point = job.point
+    cdef Py_ssize_t row
+    cdef int64_t edge, place
+    for row in range(first, stop):
+        place = job.place[row]
+        for edge in range(graph.offsets[row], graph.offsets[row + 1]):
+            if joins_points(point[row], point[graph.targets[edge]], graph.lengths[edge]):
+                job.targets[place] = point[graph.targets[edge]]
+                job.lengths[place] = graph.lengths[edge]
+                place += 1
+
+
+cdef inline void place_point_edges(
+    Workspace* ws, PointEdgeJob* job, GraphBuilder* builder, Py_ssize_t n_points
+) noexcept nogil:
+    """Make room for the edges that were counted, and give each row its stretch of its point's."""
+    cdef Py_ssize_t n_rows = job.graph.n_nodes
+    cdef Py_ssize_t row
+    cdef int64_t count
+    for row in range(n_rows):
+        if job.point[row] >= 0:
+            builder.next_edge[job.point[row]] += job.place[row]
+    begin_storing(ws, builder, n_points)
+    job.targets = builder.targets
+    job.lengths = builder.lengths
+    for row in range(n_rows):
+        if job.point[row] >= 0:
+            count = job.place[row]
+            job.place[row] = builder.next_edge[job.point[row]]
+            builder.next_edge[job.point[row]] += count
 
 
 cdef inline mc_graph graph_between_points(
     Workspace* ws, const mc_graph* graph, const Rows* rows, Py_ssize_t n_points
 ) noexcept nogil:
     """Return a directed graph in which each point has the edges of all its rows."""
+    cdef PointEdgeJob job
+    job.graph = graph
+    job.point = rows.point
+    job.place = <int64_t*>alloc(ws, rows.count, sizeof(int64_t))
     offsets = <int64_t*>alloc_zeros(ws, n_points + 1, sizeof(int64_t))
+    parallel_ranges(ws, count_point_edges, &job, rows.count, NODES_PER_TASK)
     if failed(ws):
         return graph[0]
     builder = new_graph_builder(offsets)
-    add_edges_between_points(ws, &builder, graph, rows)
-    begin_storing(ws, &builder, n_points)
-    if failed(ws):
-        return graph[0]
-    add_edges_between_points(ws, &builder, graph, rows)
+    place_point_edges(ws, &job, &builder, n_points)
+    parallel_ranges(ws, copy_point_edges, &job, rows.count, NODES_PER_TASK)
     if n_points < rows.n_weighted:
-        merge_parallel_edges(ws, n_points, offsets, builder.targets, builder.lengths)
-    return mc_graph(
-        n_nodes=n_points, offsets=offsets, targets=builder.targets, lengths=builder.lengths
-    )
+        merge_parallel_edges(ws, n_points, offsets, job.targets, job.lengths)
+    return mc_graph(n_nodes=n_points, offsets=offsets, targets=job.targets, lengths=job.lengths)
 
 
 cdef inline mc_graph order_points(

@@ -70,6 +70,7 @@ static const uint32_t LANE_BITS[4] = {1, 2, 4, 8};
 #define i_shift_right(a, bits) vshlq_s32(a, vdupq_n_s32(-(bits)))
 #define i_minimum vminq_s32
 #define i_maximum vmaxq_s32
+#define i_lanes_equal(a, b) vaddvq_u32(vandq_u32(vceqq_s32(a, b), vld1q_u32(LANE_BITS)))
 
 /* ---- x86: first what differs between its instruction sets, and then what they share ---- */
 #else
@@ -100,6 +101,7 @@ typedef __m512i v_pairs;
         a, _mm512_setr_epi32(1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31), b)
 #define X86_MINIMUM _mm512_min_epi32
 #define X86_MAXIMUM _mm512_max_epi32
+#define X86_EQUAL _mm512_cmpeq_epi32_mask
 
 #elif defined(__AVX2__)
 
@@ -127,6 +129,7 @@ typedef __m256i v_pairs;
         0xD8)
 #define X86_MINIMUM _mm256_min_epi32
 #define X86_MAXIMUM _mm256_max_epi32
+#define X86_EQUAL(a, b) _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(a, b)))
 
 #else /* SSE2, which every x86-64 processor has */
 
@@ -153,6 +156,7 @@ typedef __m128i v_pairs;
 #define X86_SWAP_BITS(a, b) _mm_and_si128(_mm_cmpgt_epi32(a, b), _mm_xor_si128(a, b))
 #define X86_MINIMUM(a, b) _mm_xor_si128(a, X86_SWAP_BITS(a, b))
 #define X86_MAXIMUM(a, b) _mm_xor_si128(b, X86_SWAP_BITS(a, b))
+#define X86_EQUAL(a, b) _mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(a, b)))
 
 #endif
 
@@ -203,6 +207,7 @@ typedef v_pairs v_integers;
 #define i_shift_right(a, bits) V_CAST(v_integers, X86(srai_epi32)(V_CAST(v_pairs, a), bits))
 #define i_minimum(a, b) V_CAST(v_integers, X86_MINIMUM(V_CAST(v_pairs, a), V_CAST(v_pairs, b)))
 #define i_maximum(a, b) V_CAST(v_integers, X86_MAXIMUM(V_CAST(v_pairs, a), V_CAST(v_pairs, b)))
+#define i_lanes_equal(a, b) ((unsigned)X86_EQUAL(V_CAST(v_pairs, a), V_CAST(v_pairs, b)))
 
 #endif
 

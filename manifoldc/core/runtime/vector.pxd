@@ -75,6 +75,8 @@ cdef extern from "runtime/vector.h" nogil:
     Integers shift_right "i_shift_right"(Integers, int bits)
     Integers minimum_integers "i_minimum"(Integers, Integers)
     Integers maximum_integers "i_maximum"(Integers, Integers)
+    # Bit i tells whether the two are equal in lane i.
+    unsigned lanes_equal "i_lanes_equal"(Integers, Integers)
     Integers zero_sums "i_zero"()
     # In each lane, add the dot product of the two pairs to the sum.
     Integers add_products "i_add_products"(Integers, Pairs, Pairs)
