@@ -7,14 +7,17 @@ The lists are between the caller's rows, and hold the caller's own distances.
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
-from manifoldc.core.graph.adjacency cimport graph_of_lists, make_undirected
+from manifoldc.core.graph.adjacency cimport NODES_PER_TASK, graph_of_lists, make_undirected
 from manifoldc.core.graph.dijkstra cimport find_nearest_by_path
 from manifoldc.core.graph.point_lists cimport alloc_neighbor_lists, list_point_neighbors
 from manifoldc.core.graph.row_neighbors cimport find_neighbor_graph, find_row_neighbors
 from manifoldc.core.header cimport MC_BAD_OPTION, MC_PRECOMPUTED
 from manifoldc.core.runtime.checks cimport check_indices
-from manifoldc.core.runtime.memory cimport alloc_doubles, alloc_range, mark_scratch, release_scratch
-from manifoldc.core.runtime.parallel cimport start_threads
+from manifoldc.core.runtime.memory cimport (
+    alloc_doubles, alloc_range, mark_scratch, prefetch_bytes, release_scratch,
+)
+from manifoldc.core.runtime.parallel cimport parallel_ranges, start_threads
+from manifoldc.core.runtime.platform cimport PREFETCH_AHEAD
 from manifoldc.core.runtime.progress cimport begin_stage, begin_step, interrupted
 from manifoldc.core.runtime.sort cimport sort_by
 from manifoldc.core.runtime.workspace cimport Workspace, fail, failed
@@ -45,6 +48,13 @@ cdef struct Listing:  # some rows that find their neighbours among themselves
     const int32_t* row_numbers  # of these rows in `out`, or NULL if they are all the rows
     const NeighborLists* out
     double share  # of the stage's work
+
+
+cdef struct ShareJob:
+    const Listing* listing
+    const Points* points
+    const Rows* rows
+    NeighborLists lists  # of the points
 
 
 # Fills the lists of a listing's rows.
@@ -79,18 +89,25 @@ cdef inline Py_ssize_t row_number(const Listing* listing, Py_ssize_t row) noexce
 
 
 cdef inline void share_point_lists(
-    const Listing* listing, const Points* points, const Rows* rows, const NeighborLists* lists
+    void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
     """Give each row the list of its point, in which a point's origin stands for it."""
+    job = <ShareJob*>context
+    listing = job.listing
+    lists = job.lists
+    origin = job.points.origin
     cdef Py_ssize_t k = listing.out.k
     cdef Py_ssize_t row, place, entry
-    for row in range(rows.count):
+    for row in range(first, stop):
+        entry = job.rows.point[min(row + PREFETCH_AHEAD, stop - 1)] * lists.k
+        prefetch_bytes(lists.index + entry, lists.k * sizeof(int32_t))
+        prefetch_bytes(lists.length + entry, lists.k * sizeof(double))
         neighbors = listing.out.index + row_number(listing, row) * k
         distances = listing.out.length + row_number(listing, row) * k
         for place in range(k):
-            entry = rows.point[row] * lists.k + place
+            entry = job.rows.point[row] * lists.k + place
             if place < lists.k and lists.index[entry] >= 0:
-                neighbors[place] = <int32_t>row_number(listing, points.origin[lists.index[entry]])
+                neighbors[place] = <int32_t>row_number(listing, origin[lists.index[entry]])
                 distances[place] = lists.length[entry]
             else:
                 neighbors[place] = -1
@@ -114,9 +131,9 @@ cdef inline void list_nearest_by_path(Workspace* ws, const Listing* listing) noe
     by_path = alloc_neighbor_lists(ws, points.count, listing.out.k)
     if by_path.k > 0:
         find_nearest_by_path(ws, &undirected, &by_path)
-    if failed(ws):
-        return
-    share_point_lists(listing, &points, &rows, &by_path)
+    cdef ShareJob job = ShareJob(listing=listing, points=&points, rows=&rows, lists=by_path)
+    begin_step(ws, 0)
+    parallel_ranges(ws, share_point_lists, &job, rows.count, NODES_PER_TASK)
 
 
 cdef inline int32_t* sort_rows_by_group(
