@@ -1,5 +1,6 @@
 """Races against the peers, side by side in one process, with all cores for all."""
 
+import itertools
 import time
 import warnings
 from collections.abc import Callable
@@ -81,6 +82,26 @@ def ghcpc(folder: Path) -> None:
         race(f"GHCPC, {name}{size(X)}", fit(X, mc.GHCPC), peers)
 
 
+def fit_in_turn(frames: list[np.ndarray], estimator: Any, *arguments: Any) -> Runner:
+    turns = itertools.cycle(frames)
+    return lambda: estimator(*arguments).fit(next(turns))
+
+
+def frames(_: Path) -> None:
+    """Give each fit the next of many frames, whose branches the processor cannot learn by heart."""
+    from genieclust import Genie
+    from lumbermark import Lumbermark
+
+    start()
+    for n, d in ((100, 2), (500, 3), (2000, 3)):
+        each = [data.blobs(n, d, RNG) for _ in range(50)]
+        peers = {
+            "Lumbermark": fit_in_turn(each, Lumbermark, 4),
+            "Genie": fit_in_turn(each, Genie, 4),
+        }
+        race(f"GHCPC, {size(each[0])}", fit_in_turn(each, mc.GHCPC), peers)
+
+
 def published(folder: Path) -> None:
     import fastcluster
     import pydpc
@@ -137,4 +158,4 @@ def embedding(folder: Path) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    report.main(__doc__, ghcpc, published, far_field, graphs, embedding)
+    report.main(__doc__, ghcpc, frames, published, far_field, graphs, embedding)
