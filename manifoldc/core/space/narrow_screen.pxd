@@ -21,7 +21,7 @@ from manifoldc.core.space.kdtree cimport LANES
 from manifoldc.core.space.screen cimport LeafNorms, Screen, ScreenQueries
 
 cdef enum:
-    # In more dimensions, most lanes reach most leaves. Chosen by timing.
+    # In more dimensions, most lanes reach most leaves. It is an estimate from timings at 8 and 16.
     NARROW_SCREEN_DIMS = 32
     # This many queries are scored together, which keeps the processor's adders busy.
     TILE_QUERIES = 4
