@@ -141,12 +141,17 @@ cdef struct GraphBuilder:
     double* lengths
 
 
+cdef inline bint leads_somewhere(Py_ssize_t a, Py_ssize_t b, double length) noexcept nogil:
+    """Tell whether an edge from a to b is worth keeping: it is neither infinite nor a loop."""
+    return length != INFINITY and a != b
+
+
 cdef inline void add_one_way(
     GraphBuilder* builder, Py_ssize_t a, Py_ssize_t b, double length
 ) noexcept nogil:
     """Count or store an edge from a to b, unless it is infinite or a loop."""
     cdef int64_t place
-    if length == INFINITY or a == b:
+    if not leads_somewhere(a, b, length):
         return
     place = builder.next_edge[a]
     if builder.targets != NULL:

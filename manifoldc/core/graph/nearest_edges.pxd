@@ -88,12 +88,14 @@ cdef inline bint lists_one_twice(const NearestEdgeJob* job, Py_ssize_t node) noe
 cdef inline void list_own_edges(
     void* context, Py_ssize_t first, Py_ssize_t stop, int worker
 ) noexcept nogil:
+    """Copy each node's own edges. Where some are parallel, offer them one by one instead."""
     job = <NearestEdgeJob*>context
     graph = job.graph
     cdef Py_ssize_t node
     cdef int64_t edge
     for node in range(first, stop):
         start_list(job, node, min(degree_of(graph, node), job.k))
+    # The check has a loop of its own, as reading a list that was just written stalls the processor.
     for node in range(first, stop):
         if lists_one_twice(job, node):
             start_list(job, node, 0)

@@ -97,11 +97,11 @@ cdef inline void share_point_lists(
     lists = job.lists
     origin = job.points.origin
     cdef Py_ssize_t k = listing.out.k
-    cdef Py_ssize_t row, place, entry
+    cdef Py_ssize_t row, place, entry, coming
     for row in range(first, stop):
-        entry = job.rows.point[min(row + PREFETCH_AHEAD, stop - 1)] * lists.k
-        prefetch_bytes(lists.index + entry, lists.k * sizeof(int32_t))
-        prefetch_bytes(lists.length + entry, lists.k * sizeof(double))
+        coming = job.rows.point[min(row + PREFETCH_AHEAD, stop - 1)] * lists.k
+        prefetch_bytes(lists.index + coming, lists.k * sizeof(int32_t))
+        prefetch_bytes(lists.length + coming, lists.k * sizeof(double))
         neighbors = listing.out.index + row_number(listing, row) * k
         distances = listing.out.length + row_number(listing, row) * k
         for place in range(k):

@@ -40,7 +40,7 @@ cdef inline void search_breadth_first(
     cdef Py_ssize_t seed = 0
     cdef Py_ssize_t place
     cdef int64_t edge
-    cdef int32_t node, target
+    cdef int32_t node, coming, target
     is_queued = alloc_flags(ws, graph.n_nodes)
     if failed(ws):
         return
@@ -56,9 +56,9 @@ cdef inline void search_breadth_first(
             is_queued[seeds[seed]] = True
             n_queued += 1
         prefetch(graph.offsets + queue[min(place + OFFSETS_AHEAD, n_queued - 1)])
-        node = queue[min(place + EDGES_AHEAD, n_queued - 1)]
-        prefetch(targets + graph.offsets[node])
-        prefetch(targets + graph.offsets[node + 1])
+        coming = queue[min(place + EDGES_AHEAD, n_queued - 1)]
+        prefetch(targets + graph.offsets[coming])
+        prefetch(targets + graph.offsets[coming + 1])
         node = queue[place]
         offsets[place + 1] = offsets[place] + degree_of(graph, node)
         # Whether a target is new cannot be predicted, so each is written, and then counted or not.

@@ -5,7 +5,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from manifoldc.core.graph.adjacency cimport (
-    NODES_PER_TASK, GraphBuilder, begin_storing, merge_parallel_edges, new_graph_builder,
+    NODES_PER_TASK, GraphBuilder, begin_storing, leads_somewhere, merge_parallel_edges,
+    new_graph_builder,
 )
 from manifoldc.core.graph.node_order cimport order_nodes
 from manifoldc.core.header cimport mc_graph
@@ -112,7 +113,8 @@ cdef inline void weigh_points(
 
 
 cdef inline bint joins_points(int32_t a, int32_t b, double length) noexcept nogil:
-    return min(a, b) >= 0 and a != b and length != INFINITY
+    """Tell whether to keep an edge between rows, given their points. A weightless row has -1."""
+    return min(a, b) >= 0 and leads_somewhere(a, b, length)
 
 
 cdef inline void count_point_edges(
